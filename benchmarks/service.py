@@ -23,7 +23,7 @@ from streamproc.service import clients, status, topics, wire
 from streamproc.settings import Cluster
 from streamproc.simulation import Simulation
 from streamproc.ties.gather import keyed
-from streamproc.ties.window import DAY
+from streamproc.units import DAY
 from tests.compare import BASIS, assert_same_ties, batch_ties
 from tests.kafka import Site, Worker
 

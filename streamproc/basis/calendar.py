@@ -7,36 +7,14 @@ from streamproc.maths.histogram import HOURS
 from streamproc.maths.kernels import Floats
 
 NAMES = ("workweek_daytime", "workweek_evening", "weekend_daytime", "weekend_evening")
-DAY, HOUR = np.divmod(np.arange(HOURS), 24)
-DAYTIME = (HOUR >= 6) & (HOUR < 18)
+WEEKDAY, TIME_OF_DAY = np.divmod(np.arange(HOURS), 24)
+DAYTIME = (TIME_OF_DAY >= 6) & (TIME_OF_DAY < 18)
 WEEKEND = (np.arange(HOURS) >= 4 * 24 + 18) & (np.arange(HOURS) < 6 * 24 + 18)
 
 # Relative activity from midnight on: a quiet night, a busy day and an evening peak.
 _TYPICAL_DAY = [
-    20,
-    11,
-    6,
-    4,
-    3,
-    4,
-    10,
-    25,
-    48,
-    68,
-    80,
-    86,
-    88,
-    86,
-    86,
-    88,
-    94,
-    100,
-    100,
-    95,
-    86,
-    72,
-    54,
-    35,
+    *(20, 11, 6, 4, 3, 4, 10, 25, 48, 68, 80, 86),
+    *(88, 86, 86, 88, 94, 100, 100, 95, 86, 72, 54, 35),
 ]
 
 

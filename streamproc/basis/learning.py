@@ -1,8 +1,8 @@
 """Learn a basis, and adopt it only if it predicts better than what is in use."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from streamproc.basis.gain import HeldOut
 from streamproc.basis.names import match, name_layers
 from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
-from streamproc.maths.kernels import Floats, Ints, in_parallel
+from streamproc.maths.kernels import Floats, Ints, each, in_parallel
 from streamproc.settings import Learning
 
 DEFAULT_LAYERS = 4
@@ -22,8 +22,6 @@ MOST_TIES = 500_000
 LEAST_SCORED = 10  # With fewer ties to score in a split, a gain means nothing.
 
 Mask = NDArray[np.bool_]
-S = TypeVar("S")
-T = TypeVar("T")
 
 
 class Sample(NamedTuple):
@@ -61,12 +59,12 @@ def choose_basis(sample: Sample, learning: Learning, current: Basis | None = Non
     ties = len(sample.active.offsets) - 1
     halves = np.random.default_rng(learning.seed).integers(0, 1 << SPLITS, ties)
     training = [halves >> split & 1 == 1 for split in range(SPLITS)]
-    held_out = _map(lambda half: HeldOut.split(sample.active, half, learning.seed), training)
+    held_out = each(lambda half: HeldOut.split(sample.active, half, learning.seed), training)
     if min(len(half.odd.offsets) - 1 for half in held_out) < LEAST_SCORED:
         return Choice(current or calendar.BUILT_IN, None)
 
     def gains_of(profiles: Sequence[Floats]) -> Floats:
-        return np.array(_map(lambda n: held_out[n].gain(profiles[n]), range(SPLITS)))
+        return np.array(each(lambda n: held_out[n].gain(profiles[n]), range(SPLITS)))
 
     subsets = [np.ones(ties, bool), *training, *(~half for half in training)]
     whole, *by_half = _learn(sample, halves, subsets, learning)
@@ -111,10 +109,6 @@ def _gate(
     return current, "The basis stays: no new one beat it by more than the noise."
 
 
-def _map(work: Callable[[S], T], items: Sequence[S]) -> list[T]:
-    return in_parallel(lambda n, _: work(items[n]), len(items), grain=1)
-
-
 def _learn(sample: Sample, halves: Ints, subsets: list[Mask], learning: Learning) -> list[Floats]:
     """The layers of each subset of the ties. The first subset is all of them."""
     J, seed = learning.layers or DEFAULT_LAYERS, learning.seed
@@ -124,7 +118,7 @@ def _learn(sample: Sample, halves: Ints, subsets: list[Mask], learning: Learning
         few = min(most, orthogonal.LANES)
         return [
             whole,
-            *_map(
+            *each(
                 lambda ties: orthogonal.fit(sample.histograms.select(ties), J, few, seed),
                 subsets[1:],
             ),
@@ -138,7 +132,7 @@ def _learn(sample: Sample, halves: Ints, subsets: list[Mask], learning: Learning
     )
     C, restarts = np.sum(parts, axis=0), learning.restarts or recurrent.RESTARTS
     cells = [np.flatnonzero(np.bincount(halves[ties])) for ties in subsets]
-    return _map(lambda own: recurrent.fit(C[own].sum(axis=0), J, restarts, seed), cells)
+    return each(lambda own: recurrent.fit(C[own].sum(axis=0), J, restarts, seed), cells)
 
 
 def _stability(H: Floats, one: Floats, other: Floats) -> Floats:

@@ -1,11 +1,12 @@
 """Names for layers, from when they are strong, kept steady from one basis to the next."""
 
-from itertools import chain, count
+from functools import cache
+from itertools import chain, count, permutations
 
 import numpy as np
 
 from streamproc.basis.basis import Basis
-from streamproc.basis.calendar import DAY, DAYTIME, HOUR, WEEKEND
+from streamproc.basis.calendar import DAYTIME, TIME_OF_DAY, WEEKDAY, WEEKEND
 from streamproc.maths.kernels import Floats, Ints
 
 SAME_MEANING = 0.7  # The least cosine at which a layer keeps its name.
@@ -22,20 +23,27 @@ _PARTS = (
 
 def match(old: Floats, new: Floats) -> tuple[Ints, Ints, Floats]:
     """Pair the layers of two bases for the greatest total cosine: both columns, and the cosine."""
-    from scipy.optimize import linear_sum_assignment
-
     cosines = (old / np.linalg.norm(old, axis=0)).T @ (new / np.linalg.norm(new, axis=0))
-    rows, columns = linear_sum_assignment(cosines, maximize=True)
-    return rows, columns, cosines[rows, columns]
+    J = max(cosines.shape)  # At most 8: trying every order is quicker than importing SciPy.
+    square = np.pad(cosines, [(0, J - size) for size in cosines.shape])
+    orders = _orders(J)
+    best = orders[square[np.arange(J), orders].sum(axis=1).argmax(), : len(cosines)]
+    rows = np.flatnonzero(best < cosines.shape[1])
+    return rows, best[rows], cosines[rows, best[rows]]
+
+
+@cache
+def _orders(J: int) -> Ints:
+    return np.array(list(permutations(range(J))))
 
 
 def _descriptions(profile: Floats) -> list[str]:
     """Names for one layer, from the broadest to the most particular."""
     weekend = profile[WEEKEND].sum()
     week = "weekend_" if weekend > 0.5 else "workweek_" if weekend < 0.2 else ""
-    daily = np.bincount(HOUR, profile)
+    daily = np.bincount(TIME_OF_DAY, profile)
     peak = int((daily + np.roll(daily, 1) / 2 + np.roll(daily, -1) / 2).argmax())
-    part, by_day = _PARTS[peak], np.bincount(DAY, profile)
+    part, by_day = _PARTS[peak], np.bincount(WEEKDAY, profile)
     broad = "daytime" if profile[DAYTIME].sum() > 0.5 else "night" if part == "night" else "evening"
     day = f"{_DAYS[by_day.argmax()]}_" if by_day.max() > 0.4 else week
     return [week + broad, day + part, f"{day}{part}_{peak:02}h"]
@@ -47,7 +55,7 @@ def name_layers(profiles: Floats, current: Basis | None = None) -> tuple[list[st
     A layer that means what one of the current basis does takes its name and position.
     """
     J = profiles.shape[1]
-    centre = ((HOUR - 5) % 24) @ profiles
+    centre = ((TIME_OF_DAY - 5) % 24) @ profiles
     order = np.lexsort((centre, profiles[WEEKEND].sum(axis=0) > 0.5)).tolist()
     names: dict[int, str] = {}
     if current is not None:

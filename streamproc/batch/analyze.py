@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from streamproc.ahead import ahead
 from streamproc.batch.progress import Progress, silent
 from streamproc.batch.result import Result
 from streamproc.batch.survey import Survey
@@ -13,7 +14,7 @@ from streamproc.ties.gather import Gatherer, keyed
 from streamproc.ties.measure import Ties
 from streamproc.ties.window import Clock
 
-PART = 250_000  # Ties measured at a time.
+PART = 50_000  # Ties measured at a time.
 
 
 def analyze(logs: Any, **settings: Any) -> Result:
@@ -46,12 +47,12 @@ def analyze_logs(
     subscribers = read_subscribers(study, options)
     with open_log(logs, model, options, out, progress) as log:
         start = window_start(log, model)
-        for contacts in log.batches():
-            gatherer.add(keyed(contacts.filter(contacts["second"] >= start)))
+        for contacts in ahead(map(keyed, log.batches())):
+            gatherer.add(contacts.filter(contacts["second"] >= start))
             progress("Grouping by tie", len(contacts), log.contacts)
-    for keys, seconds in gatherer.parts(PART):
-        survey.add([Ties.measure(keys, seconds, model)])
-        progress("Measuring ties", len(seconds.times), gatherer.contacts)
+    for ties in ahead(Ties.measure(*part, model) for part in gatherer.parts(PART)):
+        survey.add([ties])
+        progress("Measuring ties", len(ties.seconds.times), gatherer.contacts)
     progress("Choosing the basis", 0, None)
     result = survey.finish(
         survey.choose_basis(), account(log, gatherer.contacts, survey), subscribers, progress

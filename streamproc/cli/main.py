@@ -1,5 +1,6 @@
 """The ``streamproc`` command."""
 
+import gc
 import logging
 import sys
 from typing import Annotated
@@ -55,9 +56,12 @@ def main() -> None:
     # Kafka's clients log each retry. A command reports the failure that counts by itself.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
+    gc.set_threshold(200_000, 10, 10)  # Imports and fetches make many objects, and few cycles.
     try:
         app(prog_name="streamproc")
     except StreamprocError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {error}. Check the path, its permissions and the free space.")
+    finally:
+        gc.freeze()  # Spares a last walk through all of Numba's objects.

@@ -15,7 +15,7 @@ from river.drift import ADWIN
 from streamproc.basis import Basis
 from streamproc.maths.histogram import HOURS, local_hours
 from streamproc.maths.kernels import Floats
-from streamproc.ties.window import DAY
+from streamproc.units import DAY, HOUR
 
 _REMEMBERED = 5 * HOURS  # Up to four weeks of profiles to compare with.
 _LEAST_CONTACTS = 1000  # A week with fewer says too little.
@@ -77,10 +77,10 @@ class Rhythm(msgspec.Struct):
         quiet = now - self.heard
         if self.silent or not self.counts or quiet < patience:
             return []
-        last = min(self.heard / 3600, max(self.counts) + 1)  # In the feed's hours.
-        hours = np.arange(math.floor(last), math.ceil(last + min(quiet / 3600, HOURS)))
+        last = min(self.heard / HOUR, max(self.counts) + 1)  # In the feed's hours.
+        hours = np.arange(math.floor(last), math.ceil(last + min(quiet / HOUR, HOURS)))
         covered = np.clip(
-            np.minimum(hours + 1, last + quiet / 3600) - np.maximum(hours, last), 0, 1
+            np.minimum(hours + 1, last + quiet / HOUR) - np.maximum(hours, last), 0, 1
         )
         if min(self.counts) <= hours[0] - HOURS:
             usual = np.array([self.counts.get(hour - HOURS, 0) for hour in hours.tolist()])
@@ -100,7 +100,7 @@ class Rhythm(msgspec.Struct):
             return []
         hours = np.arange(start, end)
         by_bin = np.zeros((len(hours) + 1, HOURS))
-        bins = local_hours(hours * 3600, zone) % HOURS
+        bins = local_hours(hours * HOUR, zone) % HOURS
         by_bin[np.arange(len(hours)) + 1, bins] = [
             self.counts.get(hour, 0) for hour in hours.tolist()
         ]
@@ -110,7 +110,7 @@ class Rhythm(msgspec.Struct):
             return []
         shares, misfit = _explain(weeks / weeks.sum(axis=1, keepdims=True), basis.profiles)
         unit = max(_LEAST_CHANGE, _NOISE / math.sqrt(contacts))
-        day, alerts = np.datetime64(end * 3600 // DAY, "D"), []
+        day, alerts = np.datetime64(end * HOUR // DAY, "D"), []
         if moved := [j for j in range(shares.shape[1]) if _has_changed(shares[:, j] / unit)]:
             changes = ", ".join(
                 f"{basis.names[j]} {shares[0, j]:.0%} to {shares[-1, j]:.0%}" for j in moved

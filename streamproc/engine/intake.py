@@ -7,7 +7,8 @@ import polars as pl
 
 from streamproc.engine.frames import Frame
 from streamproc.maths.kernels import Ints
-from streamproc.ties.window import DAY, Clock
+from streamproc.ties.window import Clock
+from streamproc.units import DAY
 
 
 def owners(keys: pl.Series, shards: int) -> Ints:

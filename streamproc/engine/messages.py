@@ -14,7 +14,7 @@ from streamproc.engine.shard import Changes, Shard
 from streamproc.settings import Model
 from streamproc.ties.gather import pairs
 from streamproc.ties.table import DETAILS, describe, flat_columns, no_ties
-from streamproc.ties.window import DAY
+from streamproc.units import DAY
 
 TIE_TOPICS = "layers", "regularity", "multiplexity"
 _ISO = "%Y-%m-%dT%H:%M:%SZ"

@@ -30,6 +30,7 @@ from streamproc.settings import Model, check_agreement
 from streamproc.ties.gather import Gatherer
 from streamproc.ties.measure import LEAST_PEAKS, Ties
 from streamproc.ties.table import describe
+from streamproc.units import HOUR
 
 SLICE = 10_000  # Ties worked on at a time. It bounds memory, and how long a sweep holds up a refit.
 
@@ -160,7 +161,7 @@ class Shard:
                 seconds = known.since(start).union(new).select(changed)
                 ties = Ties.measure(keys.filter(changed), seconds, self.model)
                 self._stage(ties, keys.clear(), added=int((~found).sum()))
-                hours, counts = np.unique(new.times // 3600, return_counts=True)
+                hours, counts = np.unique(new.times // HOUR, return_counts=True)
                 self.activity.update(dict(zip(hours.tolist(), counts.tolist(), strict=True)))
                 yield ties
 

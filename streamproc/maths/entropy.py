@@ -4,7 +4,7 @@ import numpy as np
 
 from streamproc.maths.histogram import HOURS, Histograms
 from streamproc.maths.histories import Histories, offsets_of
-from streamproc.maths.kernels import Floats, Ints
+from streamproc.maths.kernels import Floats, Ints, each
 from streamproc.maths.shares import bic_shares
 
 
@@ -63,9 +63,11 @@ class ChanceEntropy:
 
     def __call__(self, w: Ints) -> Floats:
         needed = np.searchsorted(self.KNOTS, w.max(initial=1)) + 1
-        for at in np.flatnonzero(np.isnan(self._means[:needed])):
-            knot = self.KNOTS[at]
-            draws = np.clip(40_000 // knot, 200, 4000)  # Large ties vary little.
-            ties = shuffled(np.full(draws, knot), self._population, seed=knot)
-            self._means[at] = entropy(bic_shares(ties, self._H)).mean()
+        missing = np.flatnonzero(np.isnan(self._means[:needed]))
+        self._means[missing] = each(self._simulate, self.KNOTS[missing].tolist())
         return np.asarray(np.interp(np.log(w), np.log(self.KNOTS[:needed]), self._means[:needed]))
+
+    def _simulate(self, w: int) -> float:
+        draws = np.clip(40_000 // w, 200, 4000)  # Large ties vary little.
+        ties = shuffled(np.full(draws, w), self._population, seed=w)
+        return float(entropy(bic_shares(ties, self._H)).mean())

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from streamproc.maths.histories import Histories, offsets_of
 from streamproc.maths.kernels import Bytes, Ints, kernel
+from streamproc.units import HOUR
 
 HOURS = 168
 _MONDAY_TO_EPOCH = 72  # 1 January 1970 was a Thursday.
@@ -19,7 +20,7 @@ def local_hours(seconds: Ints, zone: str) -> Ints:
         instants = pl.Series(seconds * 1000).cast(pl.Datetime("ms", "UTC"))
         wall = instants.dt.convert_time_zone(zone).dt.replace_time_zone(None)
         seconds = wall.to_physical().to_numpy() // 1000
-    return seconds // 3600 + _MONDAY_TO_EPOCH
+    return seconds // HOUR + _MONDAY_TO_EPOCH
 
 
 class Histograms(NamedTuple):

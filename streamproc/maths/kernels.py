@@ -1,7 +1,8 @@
 """How kernels are compiled and spread over the cores."""
 
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
@@ -13,10 +14,11 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Bytes = NDArray[np.uint8]
 F = TypeVar("F", bound=Callable[..., Any])
+S = TypeVar("S")
 T = TypeVar("T")
 
-THREADS: int = numba.config.NUMBA_NUM_THREADS
-_POOL = ThreadPoolExecutor(THREADS, thread_name_prefix="kernel")
+_THREAD_NAME = "streamproc-kernel"
+_pool: ThreadPoolExecutor
 
 
 def _compile(function: F, **options: Any) -> F:
@@ -48,15 +50,21 @@ def in_parallel(work: Callable[[int, int], T], count: int, grain: int = 2048) ->
     The slices do not depend on the number of cores, so neither does any result.
     """
     size = max(grain, -(-count // 64))
-    if count <= size:
-        return [work(0, count)]
-    return list(_POOL.map(lambda at: work(at, min(at + size, count)), range(0, count, size)))
+    return each(lambda at: work(at, min(at + size, count)), range(0, max(count, 1), size))
 
 
-def _renew_pool() -> None:
-    global _POOL
-    _POOL = ThreadPoolExecutor(THREADS, thread_name_prefix="kernel")
+def each(work: Callable[[S], T], items: Sequence[S]) -> list[T]:
+    """Map over large jobs on all cores. A job's own jobs stay on its thread."""
+    if len(items) == 1 or threading.current_thread().name.startswith(_THREAD_NAME):
+        return list(map(work, items))
+    return list(_pool.map(work, items))
 
 
+def _start_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, _THREAD_NAME)
+
+
+_start_pool()
 if hasattr(os, "register_at_fork"):  # A forked child inherits the pool without its threads.
-    os.register_at_fork(after_in_child=_renew_pool)
+    os.register_at_fork(after_in_child=_start_pool)

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from streamproc.maths.kernels import Floats, Ints
+from streamproc.maths.kernels import Floats, Ints, each
 from streamproc.network.graph import Graph, Indices
 from streamproc.network.link_scores import KEPT, METHODS, auc, scores, thinning_levels
 from streamproc.network.multiplex import Multiplex
 from streamproc.network.neighbours import has_detour
-from streamproc.network.sampling import ascending, at_most, each, repeats
+from streamproc.network.sampling import ascending, at_most, repeats
 from streamproc.network.summary import FEWEST, Effect, Result
 
 MASKED = (0.05, 0.1, 0.2)

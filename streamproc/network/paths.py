@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from streamproc.maths.kernels import Floats
+from streamproc.maths.kernels import Floats, each
 from streamproc.network.distances import path_lengths
 from streamproc.network.graph import Flags, Graph, Indices
 from streamproc.network.multiplex import Multiplex, in_layer
-from streamproc.network.sampling import Peers, at_most, each, repeats
+from streamproc.network.sampling import Peers, at_most, repeats
 from streamproc.network.summary import FEWEST, Effect, Result
 
 LONGEST = 40

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from streamproc.maths.kernels import Ints, kernel, step
+from streamproc.maths.kernels import Ints, each, kernel, step
 from streamproc.network.graph import Graph, Indices
 from streamproc.network.multiplex import Multiplex
-from streamproc.network.sampling import PERMUTATIONS, Peers, ascending, each
+from streamproc.network.sampling import PERMUTATIONS, Peers, ascending
 from streamproc.network.summary import FEWEST, Result, excess_effect
 
 STEPS = 100

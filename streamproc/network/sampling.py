@@ -1,26 +1,16 @@
 """Random orders, permutations and repeats. None depends on an id or on the number of cores."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from streamproc.maths.kernels import Ints, in_parallel
+from streamproc.maths.kernels import Ints
 from streamproc.network.graph import Indices
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 PERMUTATIONS = 19
 """How many permuted networks an observed figure is set against."""
-
-
-def each(work: Callable[[T], U], items: Sequence[T]) -> list[U]:
-    """Map over a few large jobs on all cores. The work must not itself spread over them."""
-    parts = in_parallel(lambda start, stop: list(map(work, items[start:stop])), len(items), grain=1)
-    return [result for part in parts for result in part]
 
 
 def ascending(keys: NDArray[Any], shuffle: Ints) -> Indices:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from streamproc.maths.kernels import Bytes, Floats, Ints, in_parallel
+from streamproc.maths.kernels import Bytes, Floats, Ints, each, in_parallel
 from streamproc.network.graph import Flags, Graph, Indices
 from streamproc.network.multiplex import Multiplex, in_layer
 from streamproc.network.neighbours import common_neighbours
-from streamproc.network.sampling import PERMUTATIONS, Peers, at_most, each
+from streamproc.network.sampling import PERMUTATIONS, Peers, at_most
 from streamproc.network.summary import FEWEST, Result, excess_effect
 
 MOST_EGOS = 120_000

@@ -10,8 +10,9 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from streamproc.units import DAY, HOUR
+
 CLOCK_MARK = "@"
-DAY = 86_400
 
 _MONTHS = """january february march april may june july august september october november
     december""".split()  # noqa: SIM905
@@ -106,6 +107,6 @@ def _midnight(year: int, month: int, day: int) -> int | None:
 
 def _offset(parts: dict[str, str]) -> int | None:
     if parts["sign"]:
-        seconds = int(parts["hours"]) * 3600 + int(parts["minutes"] or 0) * 60
+        seconds = int(parts["hours"]) * HOUR + int(parts["minutes"] or 0) * 60
         return -seconds if parts["sign"] == "-" else seconds
-    return _ZONE_HOURS[parts["zone"]] * 3600 if parts["zone"] else None
+    return _ZONE_HOURS[parts["zone"]] * HOUR if parts["zone"] else None

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from streamproc.reading.ahead import ahead
+from streamproc.ahead import ahead
 from streamproc.reading.heading import (
     COMMENT_MARKS,
     SAMPLE_ROWS,

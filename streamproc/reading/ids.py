@@ -31,9 +31,10 @@ _FAULTS = {
 }
 _ID = pl.col("id")
 _SUSPECT = _ID.str.contains("|".join(_FAULTS.values())) | (_ID.str.len_bytes() > MAX_ID_BYTES)
+# Anything but a bare word, a number, or one e-mail address in lower case.
+_NOT_BARE = r"[^0-9A-Za-z+_:.@-]|[A-Z:].*@|@.*[A-Z:+_@]|^@|@$"
 _PLAIN = (
-    _ID.str.contains(r"^(?:[0-9A-Za-z+_:.-]+|[0-9a-z+_.-]+@[0-9a-z.-]+)$")
-    & ~_ID.str.contains(f"{_FAULTS[Fate.WITHHELD]}|{ROUNDED_NUMBER}")
+    ~_ID.str.contains(f"{_NOT_BARE}|{_FAULTS[Fate.WITHHELD]}|{ROUNDED_NUMBER}")
     & (_ID.str.len_bytes() <= MAX_ID_BYTES)
 ).all(ignore_nulls=False)
 

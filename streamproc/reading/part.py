@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from streamproc.ahead import ahead
 from streamproc.errors import StreamprocError
-from streamproc.reading.ahead import ahead
 from streamproc.reading.rows import Fate, Rows
 from streamproc.reading.rules import Rules
 from streamproc.reading.spool import Scratch, Spool
-from streamproc.reading.strays import Calendar
+from streamproc.reading.strays import Eras
 from streamproc.reading.table import Table
 from streamproc.reading.text import wrong_encoding
 from streamproc.reading.written import DayOrder
@@ -30,7 +30,7 @@ class Part:
         self.first_time: object = None
         self.stray_span: tuple[int, int] | None = None
         self._scratch = scratch
-        self._calendar = Calendar()
+        self._eras = Eras()
         self._examples: dict[Fate, list[tuple[int, str]]] = {}
 
     @property
@@ -41,7 +41,7 @@ class Part:
         rules.start(self.order)
         runs = ahead(filter(len, self.table.read()))
         for rows, (seconds, valid) in ahead((rows, rules.choose(rows, now)) for rows in runs):
-            self._calendar.add(seconds[valid])
+            self._eras.add(seconds[valid])
             for contacts in rules.contacts(rows, seconds):
                 self.contacts.append(contacts)
             self._account(rows)
@@ -85,7 +85,7 @@ class Part:
                 [Fate.AMBIGUOUS_DATE],
             )
         small = self.counts[Fate.SMALL_NUMBER]
-        if small and self._calendar.latest() < _YEAR_2001 and small > _MOST_MISFITS * self.rows:
+        if small and self._eras.latest() < _YEAR_2001 and small > _MOST_MISFITS * self.rows:
             raise self._refusal(
                 "has times that are too small for Unix time. If they count seconds from some "
                 "start, give it, as in --time-origin 2024-01-08T00:00. If they are a spreadsheet's "
@@ -108,7 +108,7 @@ class Part:
         return StreamprocError("\n".join(lines))
 
     def reject_strays(self, rules: Rules) -> None:
-        first, last = self._calendar.without_strays(self.rows, rules.since, rules.until)
+        first, last = self._eras.without_strays(self.rows, rules.since, rules.until)
         if np.isinf(first) and np.isinf(last):
             return
         is_kept = pl.col("second").is_between(first, last)

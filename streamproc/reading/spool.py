@@ -12,7 +12,7 @@ import polars as pl
 from streamproc.errors import StreamprocError
 from streamproc.reading.rows import Ints
 
-MEMORY_BYTES = 2**28
+MEMORY_BYTES = 2**29
 SORTED_AT_ONCE = 2**22
 
 

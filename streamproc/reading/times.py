@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 
 from streamproc.errors import StreamprocError
-from streamproc.reading.dates import DAY
 from streamproc.reading.rows import Fate, Fates, Ints, Mask, as_ints, as_mask, mark, undecided
 from streamproc.reading.written import DayOrder, Pattern, Times, read_day_numbers, read_written
 from streamproc.reading.zones import from_wall_clock, moment
 from streamproc.settings import Input
+from streamproc.units import DAY, HOUR
 
 SMALLEST_UNIX = 10**8  # March 1973. Smaller numbers count from the start of some study.
 ROUNDED_NUMBER = r"^[0-9][.,][0-9]{1,5}E\+[0-9]{2}$"
@@ -140,7 +140,7 @@ def _from_plain_iso(cells: pl.Series) -> Times:
     milliseconds, utc, offset = cells.to_frame("text").select(_ISO_PARTS)
     mark(fates, milliseconds.is_null(), Fate.BAD_TIME)
     hours, minutes = np.divmod(np.abs(signed := as_ints(offset)), 100)  # Such as -0330.
-    seconds = as_ints(milliseconds) // 1000 - np.sign(signed) * (hours * 3600 + minutes * 60)
+    seconds = as_ints(milliseconds) // 1000 - np.sign(signed) * (hours * HOUR + minutes * 60)
     return Times(seconds, as_mask(utc) | as_mask(offset.is_not_null()), fates)
 
 

@@ -9,8 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamproc.errors import StreamprocError
-from streamproc.reading.dates import CLOCK_MARK, DAY, Date, Half, read_date
+from streamproc.reading.dates import CLOCK_MARK, Date, Half, read_date
 from streamproc.reading.rows import Fate, Fates, Ints, Mask, as_ints, as_mask, mark, undecided
+from streamproc.units import DAY, HOUR
 
 _LONGEST = 80
 _CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?"
@@ -109,7 +110,7 @@ def _read_clocks(clocks: pl.Series, half: NDArray[np.float64]) -> tuple[Ints, Ma
     """Seconds since midnight, and whether each clock shows a real time."""
     hour, minute, second = map(as_ints, clocks.to_frame("text").select(_CLOCK_PARTS))
     valid = as_mask(clocks.is_not_null()) & (minute < 60) & (second <= 60)
-    seconds = hour * 3600 + minute * 60 + np.minimum(second, 59)  # 60 is a leap second.
+    seconds = hour * HOUR + minute * 60 + np.minimum(second, 59)  # 60 is a leap second.
     on_twelve = half != Half.NONE
     valid &= np.where(on_twelve, (hour <= 12) | (half == Half.PM), True) & (seconds <= DAY)
     return np.where(on_twelve, seconds % _NOON + _NOON * (half == Half.PM), seconds), valid

@@ -12,9 +12,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from streamproc.errors import StreamprocError
-from streamproc.reading.dates import DAY
 from streamproc.reading.rows import Ints
 from streamproc.settings import flag
+from streamproc.units import DAY
 
 
 def from_wall_clock(seconds: Ints, zone: str) -> Ints:

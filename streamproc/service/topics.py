@@ -8,19 +8,23 @@ from aiokafka import TopicPartition
 
 from streamproc.errors import StreamprocError
 from streamproc.settings import Cluster
+from streamproc.units import DAY, HOUR
 
 DEFAULT_SHARDS = 8
-_HOUR = 3_600_000
-_DAY = 24 * _HOUR
+_HOUR_MS, _DAY_MS = 1000 * HOUR, 1000 * DAY
 
-_A_WEEK = {"cleanup.policy": "delete", "retention.ms": 7 * _DAY, "segment.ms": _DAY}
-_SMALL = {"cleanup.policy": "compact", "segment.ms": _HOUR}
-_TIES = {"cleanup.policy": "compact", "max.compaction.lag.ms": _DAY, "delete.retention.ms": _DAY}
+_A_WEEK = {"cleanup.policy": "delete", "retention.ms": 7 * _DAY_MS, "segment.ms": _DAY_MS}
+_SMALL = {"cleanup.policy": "compact", "segment.ms": _HOUR_MS}
+_TIES = {
+    "cleanup.policy": "compact",
+    "max.compaction.lag.ms": _DAY_MS,
+    "delete.retention.ms": _DAY_MS,
+}
 _CONTACTS = {
     "cleanup.policy": "delete",
     "retention.ms": -1,  # It is the changelog: only a shard may trim it.
     "retention.bytes": -1,
-    "segment.ms": _DAY,
+    "segment.ms": _DAY_MS,
     "segment.bytes": 128 << 20,
 }
 

@@ -13,7 +13,7 @@ from streamproc.engine.frames import Frame
 from streamproc.engine.shard import Shard
 from streamproc.service import clients, wire
 from streamproc.service.deployment import Deployment
-from streamproc.ties.window import DAY
+from streamproc.units import DAY
 
 MARGIN = 7 * DAY  # Contacts are kept for this long after they leave the window.
 _MOST_LIVE = 1_000_000

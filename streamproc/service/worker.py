@@ -145,7 +145,6 @@ async def _serve(
         loop.add_signal_handler(number, lambda: None if ended.done() else ended.set_result(None))
     services = [app, *(Loop(runtime, name, run, ended) for name, run in runs.items())]
     gc.freeze()
-    gc.set_threshold(200_000, 10, 10)  # A fetch makes many records, and none is in a cycle.
     starting: asyncio.Future[Any] = asyncio.gather(*(service.start() for service in services))
     try:
         await asyncio.wait([starting, ended], return_when=asyncio.FIRST_COMPLETED)

@@ -13,8 +13,8 @@ from streamproc.errors import StreamprocError
 from streamproc.maths.kernels import Floats, Ints
 from streamproc.simulation.habits import NAMES, draw_seconds, planted_profiles
 from streamproc.simulation.population import Population, draw_population
+from streamproc.units import DAY
 
-DAY = 86_400
 MAX_TIES = 100_000_000
 BURST = 1.5  # Mean contacts in a conversation.
 REPLY_SECONDS = 90

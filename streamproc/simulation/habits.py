@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamproc.maths.kernels import Floats
+from streamproc.units import HOUR
 
 # Per layer: its strength on each day from Monday, and its daily bumps as (hour, width, height).
 _LAYERS = {
@@ -32,4 +33,4 @@ def planted_profiles() -> Floats:
 def draw_seconds(profile: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Times from the start of an hourly profile, drawn in proportion to it."""
     hours = rng.choice(len(profile), count, p=profile / profile.sum())
-    return 3600 * (hours + rng.random(count))
+    return HOUR * (hours + rng.random(count))

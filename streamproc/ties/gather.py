@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamproc.maths.histories import Histories
+from streamproc.maths.kernels import in_parallel
 
 # A tie's key. No id holds a NUL, and keys sort as the pairs do.
 KEY = pl.concat_str("a", "b", separator="\0").alias("key")
@@ -32,8 +33,11 @@ class Gatherer:
 
     def add(self, contacts: pl.DataFrame) -> None:
         """Take `keyed` contacts."""
-        codes = contacts["key"].cast(pl.Categorical(self._categories))
-        self._chunks.append((codes, contacts["second"].to_numpy().astype(np.uint32)))
+        keys, seconds = contacts["key"], contacts["second"].to_numpy().astype(np.uint32)
+        coded = pl.Categorical(self._categories)
+        self._chunks += in_parallel(
+            lambda a, b: (keys[a:b].cast(coded), seconds[a:b]), len(keys), grain=100_000
+        )
         self.contacts += len(contacts)
 
     def parts(self, ties: int, contacts: int = 8_000_000) -> Iterator[tuple[pl.Series, Histories]]:

@@ -17,7 +17,7 @@ from streamproc.maths.spectrum import periodicity
 from streamproc.settings import Model
 from streamproc.ties.gather import pairs
 from streamproc.ties.measure import Ties
-from streamproc.ties.window import DAY
+from streamproc.units import DAY
 
 TIME = pl.Datetime("ms", "UTC")
 DETAILS = ["hours", "hour_contacts", "peaks"]  # Lists, which ties.parquet leaves out.

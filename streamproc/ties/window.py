@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 from streamproc.maths.kernels import Ints
+from streamproc.units import DAY
 
-DAY = 86_400
 WITNESSES = 20
 
 

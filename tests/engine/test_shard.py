@@ -18,7 +18,8 @@ from streamproc.engine.shard import Shard
 from streamproc.settings import Model
 from streamproc.ties.gather import keyed, pairs
 from streamproc.ties.table import DETAILS
-from streamproc.ties.window import DAY, Clock
+from streamproc.ties.window import Clock
+from streamproc.units import DAY
 from tests import reference
 from tests.compare import BASIS, assert_same_ties, batch_ties
 

@@ -1,4 +1,4 @@
-"""Lets the steps of reading overlap. Most of each runs in Polars, without the GIL."""
+"""Lets the steps of a job overlap. Most of each runs in Polars or a kernel, without the GIL."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 def ahead(items: Iterator[T]) -> Iterator[T]:
     """The same items, none of which may be None. The next is made while one is being used."""
-    with ThreadPoolExecutor(1, "reading") as thread:
+    with ThreadPoolExecutor(1, "ahead") as thread:
         coming = thread.submit(next, items, None)
         while (item := coming.result()) is not None:
             coming = thread.submit(next, items, None)
