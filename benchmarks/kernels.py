@@ -14,12 +14,13 @@ from sklearn.decomposition import NMF
 
 from benchmarks.common import STREAMPROC, median, row, run, scratch, simulate, timed
 from streamproc.basis import orthogonal
-from streamproc.maths.histogram import Histograms, local_hours
+from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
 from streamproc.maths.shares import bic_shares
 from streamproc.maths.spectrum import largest_peaks
 from streamproc.simulation import Simulation
 from streamproc.ties.gather import Gatherer, keyed
+from streamproc.zones import local_hours
 from tests import reference
 
 SAMPLE = 400  # Ties on which the slow loops are timed.

@@ -23,7 +23,7 @@ from streamproc.service import clients, status, topics, wire
 from streamproc.settings import Cluster
 from streamproc.simulation import Simulation
 from streamproc.ties.gather import keyed
-from streamproc.units import DAY
+from streamproc.units import DAY, ISO
 from tests.compare import BASIS, assert_same_ties, batch_ties
 from tests.kafka import Site, Worker
 
@@ -142,7 +142,7 @@ async def delays(cluster: Cluster, live: pl.DataFrame, per_second: int) -> np.nd
     watched = watched.select(
         tick=pl.col("index") // (per_second // 20),
         key=pl.format('["{}","{}"]', "a", "b").cast(pl.Binary),
-        when=pl.from_epoch("second").dt.to_string("%Y-%m-%dT%H:%M:%SZ"),
+        when=pl.from_epoch("second").dt.to_string(ISO),
     ).rows_by_key("tick")
     async with clients.consumer(cluster) as consumer, clients.producer(cluster) as producer:
         outputs = await wire.spans(cluster, topics.partitions(cluster, "layers", 8))

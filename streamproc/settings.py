@@ -106,7 +106,7 @@ class Model(Group):
         return asdict(self) | {"timezone": self.zone, "window": self.window or "all"}
 
 
-Layout = Literal["asterisk", "freeswitch", "cucm", "bandicoot", "flowkit"]
+LayoutName = Literal["asterisk", "freeswitch", "cucm", "bandicoot", "flowkit"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +116,7 @@ class Input(Group):
     source: str | None = setting(None, "Column or field of the sender: a name, a.path or position.")
     target: str | None = setting(None, "Column or field of the receiver or receivers.")
     time: str | None = setting(None, "Column or field of the time.")
-    format: Layout | None = setting(None, "A known export layout.")
+    format: LayoutName | None = setting(None, "A known export layout.")
     encoding: str | None = setting(None, "Of text files with no byte-order mark. Default: utf-8.")
     time_format: str | None = setting(
         None, "strptime pattern of the times, such as %d/%m/%Y %H:%M."

@@ -10,10 +10,10 @@ from typing import Annotated, Any, Self
 import msgspec
 import numpy as np
 
+from streamproc.arrays import Floats
 from streamproc.errors import StreamprocError
 from streamproc.maths.entropy import ChanceEntropy
-from streamproc.maths.histogram import HOURS
-from streamproc.maths.kernels import Floats
+from streamproc.units import HOURS
 
 FORMAT = 1
 
@@ -80,7 +80,9 @@ class Basis:
         try:
             content = msgspec.json.decode(Path(path).read_text("utf-8-sig"))
         except (OSError, ValueError) as error:
-            raise StreamprocError(f"Cannot read the basis {path}: {error}") from None
+            raise StreamprocError(
+                f"Cannot read the basis {path}: {error}. Give a basis.json, as `analyze` writes it."
+            ) from None
         return cls.from_json(content, f"The basis {path}")
 
     def to_json(self) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from streamproc.arrays import Floats
 from streamproc.basis.basis import Basis
-from streamproc.maths.histogram import HOURS
-from streamproc.maths.kernels import Floats
+from streamproc.units import HOURS
 
 NAMES = ("workweek_daytime", "workweek_evening", "weekend_daytime", "weekend_evening")
 WEEKDAY, TIME_OF_DAY = np.divmod(np.arange(HOURS), 24)

@@ -4,12 +4,13 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from streamproc.arrays import Bytes, Floats, Ints, Mask
 from streamproc.basis.calendar import with_uniform
-from streamproc.maths.histogram import HOURS, Histograms
+from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
-from streamproc.maths.kernels import Bytes, Floats, Ints, kernel
+from streamproc.maths.kernels import kernel
+from streamproc.units import HOURS
 
 _PRIOR = 6.0  # The weight of the population's shares in a tie's fit, in active hours.
 _STEPS = 30
@@ -24,15 +25,14 @@ class HeldOut(NamedTuple):
     odd: Histograms
 
     @classmethod
-    def split(cls, active: Histories, training: NDArray[np.bool_], seed: int) -> Self:
-        pooled = np.bincount(active.select(training).times % HOURS, minlength=HOURS)
-        odd_weeks = active.where(active.times // HOURS % 2 == 1).sizes()
-        scored = ~training & (odd_weeks > 0) & (odd_weeks < active.sizes())
+    def split(cls, active: Histories, training: Mask, seed: int) -> Self:
+        pooled, odd_weeks = _count_hours(active.offsets, active.times, training)
+        scored = (odd_weeks > 0) & (odd_weeks < active.sizes())
         scored &= np.random.default_rng(seed).random(len(scored)) * scored.sum() < _MOST_TIES
         ties = active.select(scored)
         odd = ties.times // HOURS % 2 == 1
         halves = Histograms.of(ties.where(~odd)), Histograms.of(ties.where(odd))
-        return cls(with_uniform(pooled.astype(np.float64)), *halves)
+        return cls(with_uniform(pooled), *halves)
 
     def gain(self, H: Floats) -> float:
         """Nats for each active hour, or NaN if no tie can be scored."""
@@ -47,6 +47,19 @@ class HeldOut(NamedTuple):
         )
         predicted = (np.repeat(shares, np.diff(odd.offsets), axis=0) * H[odd.hours]).sum(axis=1)
         return float(odd.counts @ np.log(predicted / self.population[odd.hours]) / odd.counts.sum())
+
+
+@kernel
+def _count_hours(offsets: Ints, times: Ints, training: Mask) -> tuple[Floats, Ints]:
+    """The training ties' active hours by hour of the week, and each other tie's in odd weeks."""
+    pooled, odd_weeks = np.zeros(HOURS), np.zeros(len(training), np.int64)
+    for tie in range(len(training)):
+        for time in times[offsets[tie] : offsets[tie + 1]]:
+            if training[tie]:
+                pooled[time % HOURS] += 1
+            else:
+                odd_weeks[tie] += time // HOURS % 2
+    return pooled, odd_weeks
 
 
 @kernel

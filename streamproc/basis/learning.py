@@ -5,23 +5,21 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from streamproc.arrays import Floats, Ints, Mask
 from streamproc.basis import calendar, orthogonal, recurrent
 from streamproc.basis.basis import Basis
 from streamproc.basis.gain import HeldOut
 from streamproc.basis.names import match, name_layers
 from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
-from streamproc.maths.kernels import Floats, Ints, each, in_parallel
+from streamproc.maths.kernels import each, in_parallel
 from streamproc.settings import Learning
 
 DEFAULT_LAYERS = 4
 SPLITS = 5
 MOST_TIES = 500_000
 LEAST_SCORED = 10  # With fewer ties to score in a split, a gain means nothing.
-
-Mask = NDArray[np.bool_]
 
 
 class Sample(NamedTuple):

@@ -5,9 +5,9 @@ from itertools import chain, count, permutations
 
 import numpy as np
 
+from streamproc.arrays import Floats, Ints
 from streamproc.basis.basis import Basis
 from streamproc.basis.calendar import DAYTIME, TIME_OF_DAY, WEEKDAY, WEEKEND
-from streamproc.maths.kernels import Floats, Ints
 
 SAME_MEANING = 0.7  # The least cosine at which a layer keeps its name.
 _DAYS = "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"

@@ -7,8 +7,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from streamproc.maths.histogram import HOURS, Histograms
-from streamproc.maths.kernels import Bytes, Floats, Ints, in_parallel, kernel
+from streamproc.arrays import Bytes, Floats, Ints
+from streamproc.maths.histogram import Histograms
+from streamproc.maths.kernels import each, kernel
+from streamproc.units import HOURS
 
 RESTARTS = 1000
 ITERATIONS = 50
@@ -22,12 +24,8 @@ Singles = NDArray[np.float32]
 def fit(x: Histograms, layers: int, restarts: int, seed: int) -> Floats:
     """The restart whose layers are closest to orthogonal, each scaled to sum to 1."""
     starts = np.random.default_rng(seed).random((restarts, HOURS, layers))
-
-    def run(first: int, last: int) -> list[Floats]:
-        return [factorise(x, starts[LANES * n : LANES * (n + 1)]) for n in range(first, last)]
-
-    runs = in_parallel(run, -(-restarts // LANES), grain=1)
-    H = np.concatenate([found for part in runs for found in part])
+    runs = each(lambda at: factorise(x, starts[at : at + LANES]), range(0, restarts, LANES))
+    H = np.concatenate(runs)
     best = H[np.linalg.norm(H.mT @ H - np.eye(layers), axis=(1, 2)).argmin()]
     return np.asarray(best / best.sum(axis=0))
 

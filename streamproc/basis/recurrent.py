@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from streamproc.arrays import Floats, Ints
 from streamproc.basis.calendar import with_uniform
-from streamproc.maths.histogram import HOURS
 from streamproc.maths.histories import Histories
-from streamproc.maths.kernels import Floats, Ints, kernel, step
+from streamproc.maths.kernels import kernel, step
+from streamproc.units import HOURS
 
 RESTARTS = 10
 _EM_STEPS = 300

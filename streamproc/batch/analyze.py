@@ -48,9 +48,9 @@ def analyze_logs(
     with open_log(logs, model, options, out, progress) as log:
         start = window_start(log, model)
         for contacts in ahead(map(keyed, log.batches())):
-            gatherer.add(contacts.filter(contacts["second"] >= start))
+            gatherer.add(contacts.filter(contacts["second"] >= start) if start else contacts)
             progress("Grouping by tie", len(contacts), log.contacts)
-    for ties in ahead(Ties.measure(*part, model) for part in gatherer.parts(PART)):
+    for ties in ahead(Ties.measure(*part, model) for part in ahead(gatherer.parts(PART))):
         survey.add([ties])
         progress("Measuring ties", len(ties.seconds.times), gatherer.contacts)
     progress("Choosing the basis", 0, None)

@@ -1,47 +1,19 @@
 """Streams logs through the embedded engine."""
 
-import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import polars as pl
-
 from streamproc.basis import BUILT_IN
 from streamproc.batch.analyze import account, open_log, read_subscribers, window_start
+from streamproc.batch.pacing import paced
 from streamproc.batch.progress import Progress, silent
 from streamproc.batch.result import Result
 from streamproc.batch.survey import Survey
 from streamproc.engine.embedded import Engine
 from streamproc.engine.messages import one
 from streamproc.settings import Input, Learning, Model, Streaming, Study
-
-
-def paced(
-    frames: Iterable[pl.DataFrame], speed: float | None, tick: float
-) -> Iterator[pl.DataFrame]:
-    """Contacts in time order, released every ``tick`` seconds at ``speed`` times their own pace."""
-    if speed is None:
-        yield from frames
-        return
-    began, origin, due, held = time.monotonic(), None, -1.0, list[pl.DataFrame]()
-    for frame in filter(len, frames):
-        origin = frame["second"][0] if origin is None else origin
-        due = max(due, origin)
-        while frame["second"][-1] > due:
-            ready = frame["second"].search_sorted(int(due), side="right")
-            held, frame = [*held, frame[:ready]], frame[ready:]
-            if sum(map(len, held)):
-                yield pl.concat(held)
-            time.sleep(max(0, began + (due - origin) / speed + tick - time.monotonic()))
-            held, due = [], origin + (time.monotonic() - began) * speed
-        held.append(frame)
-        if sum(map(len, held)) > 1_000_000:
-            yield pl.concat(held)
-            held = []
-    if held:
-        yield pl.concat(held)
 
 
 class TopicFiles(ExitStack):

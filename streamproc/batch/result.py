@@ -9,8 +9,8 @@ import polars as pl
 
 from streamproc.basis import Basis
 from streamproc.errors import StreamprocError
-from streamproc.maths.histogram import HOURS
 from streamproc.ties.table import DETAILS, histograms_of
+from streamproc.units import HOURS
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -14,8 +14,6 @@ from streamproc.basis import Basis
 from streamproc.basis.learning import MOST_TIES, Choice, Sample, choose_basis
 from streamproc.batch.progress import Progress, silent
 from streamproc.batch.result import Result
-from streamproc.engine.messages import iso
-from streamproc.maths.histogram import HOURS, local_hours
 from streamproc.maths.histories import Histories
 from streamproc.settings import Learning, Model, Study
 from streamproc.ties.measure import LEAST_PEAKS, Ties
@@ -29,6 +27,8 @@ from streamproc.ties.table import (
     rows,
     timing_columns,
 )
+from streamproc.units import HOURS, iso
+from streamproc.zones import local_hours
 
 
 class Survey:
@@ -68,8 +68,11 @@ class Survey:
             active=lists(*active), draw=keys.hash(self._learning.seed)
         )
         self._sample.append(part)
-        if sum(map(len, self._sample)) > 2 * MOST_TIES:
-            self._sample = [pl.concat(self._sample).bottom_k(MOST_TIES, by="draw")]
+        self._thin_sample(2 * MOST_TIES)
+
+    def _thin_sample(self, beyond: int) -> None:
+        if sum(map(len, self._sample)) > beyond:
+            self._sample = [pl.concat(self._sample).bottom_k(MOST_TIES, by="draw").sort("a", "b")]
 
     def account(self, given: int, in_window: int) -> dict[str, int]:
         """What became of the contacts that the input gave."""
@@ -83,7 +86,8 @@ class Survey:
     def choose_basis(self, current: Basis | None = None) -> Choice:
         if self.pinned is not None:
             return Choice(self.pinned, None)
-        table = pl.concat(self._sample).bottom_k(MOST_TIES, by="draw").sort("a", "b")
+        self._thin_sample(MOST_TIES)
+        table = _in_order(self._sample)
         sample = Sample(Histories(*rows(table["active"])), histograms_of(table))
         return choose_basis(sample, self._learning, current)
 
@@ -99,14 +103,7 @@ class Survey:
         for n, part in enumerate(self._tables):
             self._tables[n] = part.hstack(pl.DataFrame(layer_columns(histograms_of(part), basis)))
             progress("Fitting layers", len(part), total)
-        in_order = (
-            pl.concat(part["a", "b"].gather([0, -1]) for part in self._tables if len(part))
-            if total
-            else None
-        )
-        table, self._tables = pl.concat(self._tables), []
-        if in_order is not None and not in_order.equals(in_order.sort("a", "b")):
-            table = table.sort("a", "b")
+        table, self._tables = _in_order(self._tables), []
 
         report = {
             "input": account,
@@ -145,6 +142,13 @@ def _test_columns(counted: Histories, active: Histories) -> dict[str, Any]:
         **{f"energy_{n}": peak["energy"].fill_null(0) for n, peak in peaks.items()},
         **{f"period_{n}": peak["period_minutes"] for n, peak in peaks.items()},
     }
+
+
+def _in_order(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    """Sorted parts as one sorted table. Those of one shard follow each other, and need no copy."""
+    ends = pl.concat(end["a", "b"] for part in parts for end in (part.head(1), part.tail(1)))
+    table = pl.concat(parts)
+    return table if ends.equals(ends.sort("a", "b")) else table.sort("a", "b")
 
 
 def _outline(table: pl.DataFrame) -> dict[str, Any]:

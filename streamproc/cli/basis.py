@@ -51,7 +51,7 @@ def list_bases(cluster: Cluster, as_json: Json = False) -> None:
 
     Example: streamproc basis list --broker localhost:9092
     """
-    from streamproc.engine.messages import iso
+    from streamproc.units import iso
 
     deployment = _open(cluster)
     rows = [
@@ -85,7 +85,7 @@ def show_basis(cluster: Cluster, version: Version = "current") -> None:
 
 @app.command()
 @with_settings
-def use(version: Version, cluster: Cluster) -> None:
+def use(version: Version, cluster: Cluster, as_json: Json = False) -> None:
     """Swap to a basis, and hold it until it is released.
 
     Example: streamproc basis use 8a3bad36ca --broker localhost:9092
@@ -95,14 +95,16 @@ def use(version: Version, cluster: Cluster) -> None:
     deployment = _open(cluster)
     basis = _find(deployment, version)
     clients.run(cluster, deployment.use_basis(basis, held=True))
-    typer.echo(
-        f"The workers are swapping to {basis.version}. It holds until `streamproc basis release`."
+    show(
+        as_json,
+        {"basis": basis.version, "held": True},
+        f"The workers are swapping to {basis.version}. It holds until `streamproc basis release`.",
     )
 
 
 @app.command()
 @with_settings
-def release(cluster: Cluster) -> None:
+def release(cluster: Cluster, as_json: Json = False) -> None:
     """Let the nightly job replace the basis again.
 
     Example: streamproc basis release --broker localhost:9092
@@ -111,4 +113,5 @@ def release(cluster: Cluster) -> None:
 
     deployment = _open(cluster)
     clients.run(cluster, deployment.use_basis(deployment.basis, held=False))
-    typer.echo(f"The nightly job may now replace {deployment.basis.version}.")
+    version = deployment.basis.version
+    show(as_json, {"basis": version, "held": False}, f"The nightly job may now replace {version}.")

@@ -1,4 +1,4 @@
-"""streamproc inspect"""
+"""``streamproc inspect``."""
 
 import math
 import sys

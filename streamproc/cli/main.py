@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -56,6 +57,7 @@ def main() -> None:
     # Kafka's clients log each retry. A command reports the failure that counts by itself.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin beside the kernels.
     gc.set_threshold(200_000, 10, 10)  # Imports and fetches make many objects, and few cycles.
     try:
         app(prog_name="streamproc")

@@ -27,7 +27,9 @@ def _load_config(context: typer.Context, path: Path | None) -> None:
     try:
         values = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise StreamprocError(f"Cannot read --config {path}: {error}") from None
+        raise StreamprocError(
+            f"Cannot read --config {path}: {error}. Give a TOML file, with lines like peaks = 3."
+        ) from None
     values = {key.replace("-", "_"): value for key, value in values.items()}
     known = {spec.name for group in Group.__subclasses__() for spec in fields(group)}
     if unknown := set(values) - known:

@@ -37,7 +37,8 @@ def replay(
     Example: streamproc replay calls.csv --timezone Europe/Helsinki --broker localhost:9092
     """
     from streamproc.batch.analyze import open_log
-    from streamproc.batch.replay import paced, replay_to_folder
+    from streamproc.batch.pacing import paced
+    from streamproc.batch.replay import replay_to_folder
 
     if out is not None:
         with progress_bars() as progress:

@@ -27,7 +27,9 @@ def read_token(path: Path | None) -> str | None:
     try:
         token = path.read_text("utf-8") if path else os.environ.get(TOKEN_VARIABLE)
     except OSError as error:
-        raise StreamprocError(f"Cannot read --token-file {path}: {error.strerror}.") from None
+        raise StreamprocError(
+            f"Cannot read --token-file {path}: {error.strerror}. Check the path."
+        ) from None
     except UnicodeDecodeError:
         raise StreamprocError(f"--token-file {path} must hold text.") from None
     return None if token is None else token.strip()

@@ -12,7 +12,7 @@ import polars as pl
 
 from streamproc.basis import BUILT_IN, Basis
 from streamproc.basis.learning import Choice
-from streamproc.batch.replay import paced
+from streamproc.batch.pacing import paced
 from streamproc.batch.survey import Survey
 from streamproc.dashboard.board import Board, Column, State
 from streamproc.engine.embedded import Engine

@@ -9,10 +9,10 @@ import numpy as np
 from msgspec import msgpack
 from numpy.typing import NDArray
 
+from streamproc.arrays import Floats, Ints, Mask
 from streamproc.dashboard.messages import Layers, Peak, Regularity, Tie
 from streamproc.dashboard.people import People, Slots, grown
-from streamproc.maths.histogram import HOURS
-from streamproc.maths.kernels import Floats, Ints
+from streamproc.units import HOURS
 
 # The numbers that each topic alone carries. They are NaN for a tie that it does not hold.
 OWN_NUMBERS = {
@@ -59,7 +59,7 @@ class TieIndex:
         return self._columns[name][: self._slots.end]
 
     @property
-    def held(self) -> NDArray[np.bool_]:
+    def held(self) -> Mask:
         return self["topics"].astype(bool)
 
     @property

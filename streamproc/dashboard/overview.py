@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from streamproc.arrays import Floats
 from streamproc.basis import Basis
 from streamproc.dashboard.activity import SILENT_SECONDS
 from streamproc.dashboard.board import Board
 from streamproc.dashboard.index import TieIndex
-from streamproc.maths.kernels import Floats
 from streamproc.report import findings
 
 Answer = dict[str, Any]

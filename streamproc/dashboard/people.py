@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from streamproc.maths.kernels import Ints
+from streamproc.arrays import Ints
 
 K = TypeVar("K", bound=Hashable)
 

@@ -8,12 +8,12 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
+from streamproc.arrays import Ints
 from streamproc.dashboard.board import Board
 from streamproc.dashboard.index import MEASURES, TieIndex
 from streamproc.dashboard.messages import Count
 from streamproc.dashboard.overview import Answer, layer_names
 from streamproc.errors import StreamprocError
-from streamproc.maths.kernels import Ints
 
 DRAWN_ALTERS = 48
 _COUNTS = ("contacts", "layers", "cycles", "active_days")

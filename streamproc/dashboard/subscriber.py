@@ -21,7 +21,7 @@ LONGEST_ABSENCE_SECONDS = 3600  # Well within the day for which tombstones are k
 RECENT_PULSES = 5000
 
 # The id of the topic of each partition. A topic that is made anew gets another.
-Layout = dict[TopicPartition, str]
+TopicIds = dict[TopicPartition, str]
 
 
 class Subscriber:
@@ -32,7 +32,7 @@ class Subscriber:
         clients.connection(cluster)  # Refuses bad security settings now.
         self._cluster = cluster
         self._names = {cluster.topic(name): name for name in TOPICS}
-        self._layout: Layout = {}
+        self._topic_ids: TopicIds = {}
         self._positions: dict[TopicPartition, int] = {}
         self._heard = 0.0
 
@@ -42,7 +42,7 @@ class Subscriber:
                 async with clients.consumer(self._cluster, fetch_max_wait_ms=100) as consumer:
                     await self._follow(consumer, board)
             except OffsetOutOfRangeError:
-                self._layout = {}
+                self._topic_ids = {}
             except clients.KAFKA_ERRORS as error:
                 self._cut_off(
                     board,
@@ -58,18 +58,18 @@ class Subscriber:
 
     async def _follow(self, consumer: Any, board: Board) -> None:
         """Read until the topics are no longer the ones that this consumer began with."""
-        layout = await self._describe()
-        if not self._can_resume(layout):
+        topic_ids = await self._describe()
+        if not self._can_resume(topic_ids):
             board.clear()
-            self._layout, self._positions = layout, {}
+            self._topic_ids, self._positions = topic_ids, {}
         self._heard = time.time()
-        if not {self._names[partition.topic] for partition in layout} >= {*TIE_TOPICS}:
+        if not {self._names[partition.topic] for partition in topic_ids} >= {*TIE_TOPICS}:
             prefix = self._cluster.prefix
             self._cut_off(
                 board, f"Waiting for a worker to make the topics under --prefix {prefix}."
             )
             return
-        consumer.assign(list(layout))
+        consumer.assign(list(topic_ids))
         self._positions = self._positions or await self._starts(consumer)
         for partition, position in self._positions.items():
             consumer.seek(partition, position)
@@ -81,10 +81,10 @@ class Subscriber:
             self._heard = time.time()
             await self._read(consumer, board, ends)
 
-    def _can_resume(self, layout: Layout) -> bool:
-        return layout == self._layout and time.time() - self._heard < LONGEST_ABSENCE_SECONDS
+    def _can_resume(self, topic_ids: TopicIds) -> bool:
+        return topic_ids == self._topic_ids and time.time() - self._heard < LONGEST_ABSENCE_SECONDS
 
-    async def _describe(self) -> Layout:
+    async def _describe(self) -> TopicIds:
         found = await clients.administer(
             self._cluster, lambda admin: topics.describe(admin, self._names)
         )
@@ -96,11 +96,11 @@ class Subscriber:
 
     async def _ends(self, consumer: Any) -> dict[TopicPartition, int]:
         async with asyncio.timeout(PATIENCE_SECONDS):
-            return dict(await consumer.end_offsets(list(self._layout)))
+            return dict(await consumer.end_offsets(list(self._topic_ids)))
 
     async def _starts(self, consumer: Any) -> dict[TopicPartition, int]:
         """The beginning of each partition, but only the recent pulses."""
-        starts: dict[TopicPartition, int] = await consumer.beginning_offsets(list(self._layout))
+        starts: dict[TopicPartition, int] = await consumer.beginning_offsets(list(self._topic_ids))
         for partition, end in (await self._ends(consumer)).items():
             if self._names[partition.topic] == "pulse":
                 starts[partition] = max(starts[partition], end - RECENT_PULSES)

@@ -12,10 +12,10 @@ import msgspec
 import numpy as np
 from river.drift import ADWIN
 
+from streamproc.arrays import Floats
 from streamproc.basis import Basis
-from streamproc.maths.histogram import HOURS, local_hours
-from streamproc.maths.kernels import Floats
-from streamproc.units import DAY, HOUR
+from streamproc.units import DAY, HOUR, HOURS
+from streamproc.zones import local_hours
 
 _REMEMBERED = 5 * HOURS  # Up to four weeks of profiles to compare with.
 _LEAST_CONTACTS = 1000  # A week with fewer says too little.

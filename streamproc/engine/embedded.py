@@ -44,11 +44,11 @@ class Engine:
             folder = state or Path(
                 stack.enter_context(tempfile.TemporaryDirectory(prefix="streamproc-"))
             )
-            self.shards = []
+            self.shards, origin = [], f"embedded/{shards}"
             for number in range(shards):
-                shard = Shard(folder / f"shard-{number}", model, origin=f"embedded/{shards}")
+                shard = Shard(folder / f"shard-{number}", model, origin, self._durable)
                 stack.callback(shard.store.close)
-                if shard.progress.origin != f"embedded/{shards}":
+                if shard.committed.origin != origin:
                     raise StreamprocError(
                         f"The state in {folder} is a worker's, or has another number of --shards. "
                         "Use another folder."

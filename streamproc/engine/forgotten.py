@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from streamproc.arrays import Mask
 from streamproc.ties.gather import pairs
 
 
@@ -26,7 +26,7 @@ class Forgotten:
     def first(self, count: int) -> "Forgotten":
         return Forgotten(list(self.digests)[:count])
 
-    def spared(self, keys: pl.Series) -> NDArray[np.bool_]:
+    def spared(self, keys: pl.Series) -> Mask:
         """Which ties have no forgotten person."""
         if not self.digests:
             return np.ones(len(keys), bool)

@@ -5,8 +5,8 @@ import zlib
 import numpy as np
 import polars as pl
 
+from streamproc.arrays import Ints
 from streamproc.engine.frames import Frame
-from streamproc.maths.kernels import Ints
 from streamproc.ties.window import Clock
 from streamproc.units import DAY
 

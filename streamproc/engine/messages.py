@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -14,10 +13,9 @@ from streamproc.engine.shard import Changes, Shard
 from streamproc.settings import Model
 from streamproc.ties.gather import pairs
 from streamproc.ties.table import DETAILS, describe, flat_columns, no_ties
-from streamproc.units import DAY
+from streamproc.units import DAY, ISO, iso
 
 TIE_TOPICS = "layers", "regularity", "multiplexity"
-_ISO = "%Y-%m-%dT%H:%M:%SZ"
 _MOST_HOURS = 20_000  # Keeps a pulse within one message, whatever a backfill spans.
 
 Sink = Callable[[str, Sequence[bytes | None], Sequence[bytes | None]], None]
@@ -33,10 +31,6 @@ class Messages(NamedTuple):
 
 def one(topic: str, key: str | None, value: Any) -> Messages:
     return Messages(topic, [None if key is None else key.encode()], [msgspec.json.encode(value)])
-
-
-def iso(unix: float) -> str:
-    return datetime.fromtimestamp(unix, UTC).strftime(_ISO)
 
 
 def json_rows(table: pl.DataFrame) -> list[bytes]:
@@ -92,7 +86,7 @@ def _fields(names: tuple[str, ...], version: str) -> dict[str, list[str | pl.Exp
 
 
 def _as_text(table: pl.DataFrame) -> pl.DataFrame:
-    return table.with_columns(pl.col("first", "last").dt.to_string(_ISO))
+    return table.with_columns(pl.col("first", "last").dt.to_string(ISO))
 
 
 def tie_messages(changes: Changes, basis: Basis) -> Iterator[Messages]:
@@ -126,7 +120,7 @@ def table_of(values: Mapping[str, Iterable[bytes]], basis: Basis) -> pl.DataFram
         columns |= {f"{column}_{layer.name}": layer for layer in columns[field].struct.unnest()}
     table = pl.DataFrame({name: columns[name] for name in flat_columns(basis.names) + DETAILS})
     return table.with_columns(
-        pl.col("first", "last").str.to_datetime(_ISO, time_unit="ms", time_zone="UTC")
+        pl.col("first", "last").str.to_datetime(ISO, time_unit="ms", time_zone="UTC")
     )
 
 
@@ -147,8 +141,8 @@ def pulse(
     freshness: float | None,
 ) -> Messages:
     """What a shard has done since its last pulse. It holds no id."""
-    progress, activity = shard.staged, sorted(shard.activity.items())
-    day, start = progress.clock.day, progress.clock.window_start(shard.model.weeks)
+    checkpoint, activity = shard.staged, sorted(shard.activity.items())
+    day, start = checkpoint.clock.day, checkpoint.clock.window_start(shard.model.weeks)
     shard.activity.clear()
     content = {
         "shard": number,
@@ -156,7 +150,7 @@ def pulse(
         "clock": None if day is None else iso(day * DAY)[:10],
         "window_start": iso(start)[:10] if start else None,
         "basis": basis.version,
-        "ties": progress.ties,
+        "ties": checkpoint.ties,
         "contacts": sum(count for _, count in activity),
         "refitted": refitted,
         "dirty": shard.dirty(),

@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from streamproc.arrays import Bytes, Ints
 from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
-from streamproc.maths.kernels import Bytes, Ints, kernel, step
+from streamproc.maths.kernels import kernel, step
 from streamproc.maths.spectrum import Peaks
 from streamproc.ties.measure import Ties
 

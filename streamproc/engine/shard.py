@@ -3,7 +3,7 @@
 Frames wait in memory until a refit. A caller then takes three steps:
 
 1. run `Shard.refit` or `Shard.sweep` to the end, publishing each `Changes`;
-2. publish `Shard.staged` as the checkpoint, atomically with those;
+2. publish the checkpoint `Shard.staged`, atomically with those;
 3. `Shard.commit`.
 
 So the store is never ahead of the outputs, and no tie needs a dirty mark. If a step fails, close
@@ -18,17 +18,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
+from streamproc.arrays import Mask
 from streamproc.basis import Basis
+from streamproc.engine.checkpoint import Checkpoint, Sweep, Terms
 from streamproc.engine.forgotten import Forgotten
 from streamproc.engine.frames import Frame
-from streamproc.engine.progress import Progress, Sweep, Terms
 from streamproc.engine.store import Store
 from streamproc.maths.histories import Histories, offsets_of
 from streamproc.settings import Model, check_agreement
 from streamproc.ties.gather import Gatherer
-from streamproc.ties.measure import LEAST_PEAKS, Ties
+from streamproc.ties.measure import Ties, kept_peaks
 from streamproc.ties.table import describe
 from streamproc.units import HOUR
 
@@ -42,18 +42,18 @@ class Changes(NamedTuple):
 
 
 class Shard:
-    def __init__(self, path: Path, model: Model, origin: str = "") -> None:
-        self.model, self.store = model, Store(path, max(model.peaks, LEAST_PEAKS))
+    def __init__(self, path: Path, model: Model, origin: str = "", only_copy: bool = False) -> None:
+        self.model, self.store = model, Store(path, kept_peaks(model), only_copy)
         try:
-            stored = self.store.progress()
+            stored = self.store.checkpoint()
             if stored is not None and stored.origin == origin:
                 advice = "Use the same settings, or another --state folder."
                 check_agreement(model.agreed(), stored.model, f"The state in {path}", advice)
         except BaseException:
             self.store.close()
             raise
-        self.progress = self.staged = stored or Progress(origin=origin, model=model.agreed())
-        self.offset, self.clock = self.progress.offset, self.progress.clock
+        self.committed = self.staged = stored or Checkpoint(origin=origin, model=model.agreed())
+        self.offset, self.clock = self.committed.offset, self.committed.clock
         self.activity: Counter[int] = Counter()  # New contacts by hour since 1970, for the pulse.
         self._waiting: list[pl.DataFrame] = []
         self.waiting = 0  # Contacts that no refit has seen yet.
@@ -76,7 +76,7 @@ class Shard:
 
     def is_settled(self, basis: Basis, forgotten: Forgotten) -> bool:
         """Whether every stored tie is up to date with the window, basis and erasures."""
-        return self.progress.meets(self.model.weeks, basis.version, len(forgotten))
+        return self.committed.meets(self.model.weeks, basis.version, len(forgotten))
 
     def sweep(self, basis: Basis, forgotten: Forgotten) -> Iterator[Changes]:
         """Bring the next slice of ties up to date, though they have no new contact."""
@@ -107,21 +107,21 @@ class Shard:
             yield Changes(table, ties.keys.clear(), only_layers=True)
 
     def commit(self) -> None:
-        if self.staged.settled.forgotten > self.progress.settled.forgotten:
+        if self.staged.settled.forgotten > self.committed.settled.forgotten:
             self.store.purge()  # A sweep has erased somebody. Its last step deletes nothing.
         self.store.commit(self.staged)
-        self.progress = self.staged
+        self.committed = self.staged
 
-    def catch_up(self, checkpoint: Progress, forgotten: Forgotten) -> None:
+    def catch_up(self, checkpoint: Checkpoint, forgotten: Forgotten) -> None:
         """Store waiting contacts that the outputs already reflect, and emit nothing.
 
         Contacts that have left the window are kept if the outputs may still count them, so that
         the sweep finds their ties.
         """
         settled = checkpoint.settled
-        if self.progress.ties:
-            settled = settled.no_later_than(self.progress.settled)
-        self.staged = replace(self.progress, offset=self.offset, settled=settled, sweep=None)
+        if self.committed.ties:
+            settled = settled.no_later_than(self.committed.settled)
+        self.staged = replace(self.committed, offset=self.offset, settled=settled, sweep=None)
         for _ in self._merge(
             checkpoint.settled.start, forgotten.first(checkpoint.settled.forgotten)
         ):
@@ -139,9 +139,9 @@ class Shard:
             after = ties.keys[-1]
 
     def _begin(self, basis: Basis, forgotten: Forgotten, **moved: object) -> Terms:
-        progress = replace(self.progress, commits=self.progress.commits + 1, **moved)
-        terms = progress.terms(self.model.weeks, basis.version, len(forgotten))
-        self.staged = progress.toward(terms)
+        moved_on = replace(self.committed, commits=self.committed.commits + 1, **moved)
+        terms = moved_on.terms(self.model.weeks, basis.version, len(forgotten))
+        self.staged = moved_on.toward(terms)
         return terms
 
     def _merge(self, start: int, forgotten: Forgotten) -> Iterator[Ties]:
@@ -170,7 +170,7 @@ class Shard:
         self.staged = replace(self.staged, ties=self.staged.ties + added - len(gone))
 
 
-def _spread(histories: Histories, found: NDArray[np.bool_]) -> Histories:
+def _spread(histories: Histories, found: Mask) -> Histories:
     """Put an empty history in place of each tie that was not found."""
     sizes = np.zeros(len(found), np.int64)
     sizes[found] = histories.sizes()

@@ -9,15 +9,15 @@ from typing import cast
 import numpy as np
 import polars as pl
 import rocksdict
-from numpy.typing import NDArray
 
+from streamproc.arrays import Mask
 from streamproc.engine import records
-from streamproc.engine.progress import Progress
+from streamproc.engine.checkpoint import Checkpoint
 from streamproc.errors import StreamprocError
 from streamproc.ties.measure import Ties
 
 # No id is empty, so these sort before every tie.
-_PROGRESS, _INBOX, _BEFORE_TIES = b"\0progress", b"\0inbox", b"\1"
+_CHECKPOINT, _INBOX, _BEFORE_TIES = b"\0progress", b"\0inbox", b"\1"
 _CACHE = rocksdict.Cache(256 << 20)  # For all the shards of a process.
 _NOT_DAMAGE = (
     "lock",
@@ -34,40 +34,46 @@ class StoreError(StreamprocError):
     """RocksDB failed. A store that is ``damaged`` has to be rebuilt; others may recover."""
 
     def __init__(self, path: Path, cause: Exception) -> None:
-        self.damaged = not any(
-            f" {sign}" in str(cause) for sign in _NOT_DAMAGE
-        ) or "Corruption" in str(cause)
-        advice = "It is damaged." if self.damaged else "Is the disk full, or the folder in use?"
+        passing = any(f" {sign}" in str(cause) for sign in _NOT_DAMAGE)
+        self.damaged = "Corruption" in str(cause) or not passing
+        advice = "Is the disk full, or the folder in use?"
+        if self.damaged:
+            advice = "It is damaged, and must be made anew from the events."
         super().__init__(f"Cannot use the store in {path}: {cause}. {advice}")
 
 
-def _options() -> rocksdict.Options:
+def _options(only_copy: bool) -> rocksdict.Options:
     table = rocksdict.BlockBasedOptions()
     table.set_block_cache(_CACHE)
     table.set_bloom_filter(10, False)
     options = rocksdict.Options(raw_mode=True)
     options.create_if_missing(True)
     options.set_block_based_table_factory(table)
-    options.set_compression_type(
-        rocksdict.DBCompressionType.none()
-    )  # Varints leave little to gain.
+    options.set_compression_type(rocksdict.DBCompressionType.none())  # Varints are dense already.
     options.set_write_buffer_size(16 << 20)
     options.set_max_bytes_for_level_base(64 << 20)
     options.set_level_zero_file_num_compaction_trigger(2)
     options.set_max_open_files(256)
     options.set_keep_log_file_num(2)
     options.set_max_log_file_size(1 << 20)
+    if only_copy:  # By default, RocksDB silently drops all that follows a bad spot in its log.
+        options.set_wal_recovery_mode(rocksdict.DBRecoveryMode.tolerate_corrupted_tail_records())
     return options
 
 
 class Store:
-    """Changes are staged, and `commit` writes them with the progress in one atomic batch."""
+    """Changes are staged, and `commit` writes them with the checkpoint in one atomic batch.
 
-    def __init__(self, path: Path, peaks: int) -> None:
-        self.path, self._peaks = path, peaks
+    A power cut may undo the last commits, which a worker then reads from Kafka again. Where the
+    store is the ``only_copy``, each commit waits for the disk.
+    """
+
+    def __init__(self, path: Path, peaks: int, only_copy: bool = False) -> None:
+        self.path, self._peaks, self._writing = path, peaks, rocksdict.WriteOptions()
+        self._writing.sync = only_copy
         with self._errors():
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._db = rocksdict.Rdict(str(path), _options())
+            self._db = rocksdict.Rdict(str(path), _options(only_copy))
         self._staged = rocksdict.WriteBatch(raw_mode=True)
 
     @staticmethod
@@ -80,12 +86,12 @@ class Store:
         with suppress(StoreError), self._errors():
             self._db.close()
 
-    def progress(self) -> Progress | None:
+    def checkpoint(self) -> Checkpoint | None:
         with self._errors():
-            data = self._db.get(_PROGRESS)
-        return None if data is None else Progress.decode(data)
+            data = self._db.get(_CHECKPOINT)
+        return None if data is None else Checkpoint.decode(data)
 
-    def get(self, keys: pl.Series) -> tuple[NDArray[np.bool_], Ties]:
+    def get(self, keys: pl.Series) -> tuple[Mask, Ties]:
         """Which of these ties are stored, and those ties."""
         with self._errors():
             values = cast(list[bytes], self._db.get(keys.cast(pl.Binary).to_list()))
@@ -120,12 +126,12 @@ class Store:
         for key in gone.cast(pl.Binary).to_list():
             self._staged.delete(key)
 
-    def commit(self, progress: Progress) -> None:
+    def commit(self, checkpoint: Checkpoint) -> None:
         batch, self._staged = self._staged, rocksdict.WriteBatch(raw_mode=True)
-        batch.put(_PROGRESS, progress.encode())
+        batch.put(_CHECKPOINT, checkpoint.encode())
         batch.delete(_INBOX)
         with self._errors():
-            self._db.write(batch)
+            self._db.write(batch, self._writing)
 
     def purge(self) -> None:
         """Rewrite the files, so that deleted ties are no longer on the disk."""

@@ -61,19 +61,24 @@ def register(
         raise StreamprocError(f"--to takes an address such as bolt://localhost:7687, not {url!r}.")
     auth = None if password is None else (user or "neo4j", password)
     try:
-        with neo4j.GraphDatabase.driver(
+        driver = neo4j.GraphDatabase.driver(
             url, auth=auth, telemetry_disabled=True, connection_timeout=10
-        ) as driver:
-            driver.verify_connectivity()
-            with driver.session(notifications_min_severity="OFF") as session:
-                return _synchronise(session, ties, graph)
-    except AuthError:
-        raise StreamprocError(f"Neo4j at {url} wants another user or password.") from None
+        )
     except (ConfigurationError, ValueError) as error:
         raise StreamprocError(
             f"Cannot use the address {url!r}: {error}. Give one such as bolt://localhost:7687."
         ) from None
-    except (DriverError, Neo4jError) as error:
+    try:
+        with driver:
+            driver.verify_connectivity()
+            with driver.session(notifications_min_severity="OFF") as session:
+                return _synchronise(session, ties, graph)
+    except AuthError:
+        raise StreamprocError(
+            f"Neo4j at {url} wants another user or password. "
+            "Set --neo4j-user and STREAMPROC_NEO4J_PASSWORD."
+        ) from None
+    except (DriverError, Neo4jError, ValueError) as error:  # The last is a name that is unknown.
         raise StreamprocError(
             f"The export to Neo4j at {url} stopped: {error}\nCheck that Neo4j 5.23 or later runs "
             "there, then export again, which completes the graph."
@@ -90,6 +95,7 @@ def _synchronise(session: "Session", ties: pl.DataFrame, graph: str) -> Register
     def write(query: str, rows: list[Any]) -> "ResultSummary":
         return session.execute_write(lambda tx: tx.run(query, stamp, rows=rows).consume())
 
+    run(f"EXPLAIN {_REMOVE_TIES}")  # A server too old for this refuses before any change.
     run(_UNIQUE_PEOPLE)
     ids = people(ties)
     for start in range(0, len(ids), BATCH):

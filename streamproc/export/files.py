@@ -10,18 +10,17 @@ from streamproc.errors import StreamprocError
 from streamproc.export import bolt, graphml
 from streamproc.export.table import in_layer, layer_names, people, weighted
 from streamproc.reading import spreadsheet_safe
+from streamproc.units import ISO
 
 Format = Literal["csv", "layers", "graphml", "neo4j"]
 Writers = dict[str, Callable[[Path], None]]
-
-ISO_8601 = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def write(ties: pl.DataFrame, format: Format, folder: Path) -> list[Path]:
     """Write the format's files into the folder. A file is replaced only by a complete one."""
     if format not in _FORMATS:
         raise StreamprocError(f"--format must be one of {', '.join(_FORMATS)}, not {format!r}.")
-    times_as_text = ties.with_columns(pl.selectors.datetime().dt.strftime(ISO_8601))
+    times_as_text = ties.with_columns(pl.selectors.datetime().dt.strftime(ISO))
     writers = _FORMATS[format](times_as_text)
     try:
         folder.mkdir(parents=True, exist_ok=True)

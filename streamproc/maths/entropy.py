@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from streamproc.maths.histogram import HOURS, Histograms
+from streamproc.arrays import Floats, Ints
+from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories, offsets_of
-from streamproc.maths.kernels import Floats, Ints, each
+from streamproc.maths.kernels import each
 from streamproc.maths.shares import bic_shares
+from streamproc.units import HOURS
 
 
 def entropy(shares: Floats) -> Floats:

@@ -3,24 +3,11 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
+from streamproc.arrays import Bytes, Ints, Mask
 from streamproc.maths.histories import Histories, offsets_of
-from streamproc.maths.kernels import Bytes, Ints, kernel
-from streamproc.units import HOUR
-
-HOURS = 168
-_MONDAY_TO_EPOCH = 72  # 1 January 1970 was a Thursday.
-
-
-def local_hours(seconds: Ints, zone: str) -> Ints:
-    """Hours on the local clock since a Monday midnight: ``168 * week + 24 * weekday + hour``."""
-    if zone != "UTC":
-        instants = pl.Series(seconds * 1000).cast(pl.Datetime("ms", "UTC"))
-        wall = instants.dt.convert_time_zone(zone).dt.replace_time_zone(None)
-        seconds = wall.to_physical().to_numpy() // 1000
-    return seconds // HOUR + _MONDAY_TO_EPOCH
+from streamproc.maths.kernels import kernel
+from streamproc.units import HOURS
 
 
 class Histograms(NamedTuple):
@@ -41,7 +28,13 @@ class Histograms(NamedTuple):
         sizes = np.bincount(ties, minlength=len(dense))
         return cls(offsets_of(sizes), hours.astype(np.uint8), dense[ties, hours].astype(np.int64))
 
-    def select(self, ties: NDArray[np.bool_]) -> "Histograms":
+    def between(self, start: int, stop: int) -> "Histograms":
+        """The ties from ``start`` up to ``stop``, without a copy of their bins."""
+        offsets = self.offsets[start : stop + 1]
+        bins = slice(offsets[0], offsets[-1])
+        return Histograms(offsets - offsets[0], self.hours[bins], self.counts[bins])
+
+    def select(self, ties: Mask) -> "Histograms":
         sizes = np.diff(self.offsets)
         bins = np.repeat(ties, sizes)
         return Histograms(offsets_of(sizes[ties]), self.hours[bins], self.counts[bins])

@@ -3,9 +3,9 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamproc.maths.kernels import Ints, kernel
+from streamproc.arrays import Ints, Mask
+from streamproc.maths.kernels import kernel
 
 
 def offsets_of(sizes: Ints) -> Ints:
@@ -49,11 +49,11 @@ class Histories(NamedTuple):
         offsets = self.offsets[start : stop + 1]
         return Histories(offsets - offsets[0], self.times[offsets[0] : offsets[-1]])
 
-    def select(self, ties: NDArray[np.bool_]) -> "Histories":
+    def select(self, ties: Mask) -> "Histories":
         sizes = self.sizes()
         return Histories(offsets_of(sizes[ties]), self.times[np.repeat(ties, sizes)])
 
-    def where(self, keep: NDArray[np.bool_]) -> "Histories":
+    def where(self, keep: Mask) -> "Histories":
         """The same ties with only the marked times. Some may be left with none."""
         return Histories(offsets_of(keep.astype(np.int64))[self.offsets], self.times[keep])
 

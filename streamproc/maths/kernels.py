@@ -7,12 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
-from numpy.typing import NDArray
+from numba.extending import intrinsic
 
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
-Bytes = NDArray[np.uint8]
 F = TypeVar("F", bound=Callable[..., Any])
 S = TypeVar("S")
 T = TypeVar("T")
@@ -34,7 +30,7 @@ def kernel(function: F) -> F:
     """Compile a function that runs without the GIL.
 
     Numba's cache does not see a change to a callee in another file, so a kernel calls only
-    functions of its own file.
+    functions of its own file, and `fma`.
     """
     return _compile(function)
 
@@ -42,6 +38,12 @@ def kernel(function: F) -> F:
 def step(function: F) -> F:
     """Compile a part of a kernel. It may not allocate, and so its calls count no references."""
     return _compile(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c`` in one instruction, for kernels."""
+    return a(a, a, a), lambda _, builder, __, operands: builder.fma(*operands)
 
 
 def in_parallel(work: Callable[[int, int], T], count: int, grain: int = 2048) -> list[T]:

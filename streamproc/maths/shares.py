@@ -12,8 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamproc.maths.histogram import HOURS, Histograms
-from streamproc.maths.kernels import Bytes, Floats, Ints, in_parallel, kernel, step
+from streamproc.arrays import Bytes, Floats, Ints
+from streamproc.maths.histogram import Histograms
+from streamproc.maths.kernels import in_parallel, kernel, step
+from streamproc.units import HOURS
 
 SAME_BIC = 1e-6
 _NEWTON_STEPS = 200

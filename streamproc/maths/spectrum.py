@@ -14,11 +14,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from streamproc.arrays import Floats, Ints
 from streamproc.maths.histories import Histories
-from streamproc.maths.kernels import Floats, Ints, in_parallel, kernel, step
+from streamproc.maths.kernels import fma, in_parallel, kernel, step
 
 FLOOR = 1e-9
-MIN_CYCLES = 4
+LEAST_CYCLES = 4
 _SCAN_LIMIT = 1024  # Past this many minutes an FFT is quicker than the scan.
 _HALF = 64  # The scan takes the bins in blocks, this many on either side of a centre.
 
@@ -52,7 +53,7 @@ def periodicity(peaks: Peaks, minutes: Ints, active_days: Ints) -> Floats:
     """How well a tie keeps a rhythm: the share of the greatest possible energy that its largest
     peak reaches, weighted by the evidence. It is 0 unless the period fits four times."""
     strength = np.sqrt(active_days) * peaks.energy[:, 0] / minutes**2
-    return np.where(peaks.cycles[:, 0] >= MIN_CYCLES, strength, 0.0)
+    return np.where(peaks.cycles[:, 0] >= LEAST_CYCLES, strength, 0.0)
 
 
 @step
@@ -118,17 +119,16 @@ def _set_phases(T: Ints, N: int, around: Floats, centre: Complexes, turn: Comple
 
 @step
 def _sum_phases(around: Floats, centre: Complexes, sums: Floats) -> None:
-    """The real and then the imaginary parts of the centre's phases, times each column of
-    ``around``. Four contacts at a time keep the processor's adders busy."""
-    for d in range(4 * _HALF):
-        sums[d] = 0.0
+    """Add the real and then the imaginary parts of the centre's phases, times each column of
+    ``around``. Four contacts at a time keep the processor's multipliers busy."""
     for j in range(0, len(centre), 4):
         p, q, r, s = centre[j], centre[j + 1], centre[j + 2], centre[j + 3]
         rows = around[2 * _HALF * j :]
         for d in range(2 * _HALF):
             w, x, y, z = rows[d], rows[2 * _HALF + d], rows[4 * _HALF + d], rows[6 * _HALF + d]
-            sums[d] += (p.real * w + q.real * x) + (r.real * y + s.real * z)
-            sums[2 * _HALF + d] += (p.imag * w + q.imag * x) + (r.imag * y + s.imag * z)
+            re, im = d, 2 * _HALF + d
+            sums[re] = fma(p.real, w, fma(q.real, x, fma(r.real, y, fma(s.real, z, sums[re]))))
+            sums[im] = fma(p.imag, w, fma(q.imag, x, fma(r.imag, y, fma(s.imag, z, sums[im]))))
 
 
 @step
@@ -144,6 +144,18 @@ def _power(sums: Floats, power: Floats, least: float) -> bool:
         power[_HALF + d], power[_HALF - 1 - d] = above, below
         reached += (above >= least) | (below >= least)
     return reached > 0
+
+
+@step
+def _sample_size(m: int, least: float, peak: float) -> int:
+    """How many of the ``m`` contacts will likely show that a block stays under ``least``, or 0.
+
+    ``n`` of them seldom sum to over ``c√n``, so this solves ``c√n + m − n < √least``.
+    """
+    c = 0.9 * math.sqrt(peak / m)
+    n = (c + math.sqrt(c * c + 4 * (m - math.sqrt(least)))) ** 2 / 4
+    some = 4 * int(n / 4 + 1)
+    return some if some < m - 2 else 0
 
 
 @kernel
@@ -180,9 +192,16 @@ def _scan(
         if least > m * m:
             break
         power[0], power[1] = power[-2], power[-1]
-        _sum_phases(around, centre, sums)
-        if _power(sums, power[2:], least) or power[1] >= least:
-            _keep_peaks(power, k, last, decay, energy, cycles)
+        for d in range(4 * _HALF):
+            sums[d] = 0.0
+        some = _sample_size(m, least, energy[-1]) if power[1] < least else 0
+        _sum_phases(around, centre[:some], sums)
+        if some and not _power(sums, power[2:], (math.sqrt(least) - (m - some)) ** 2):
+            power[-1] = 0.0  # The other contacts could not make up the rest, even all in phase.
+        else:
+            _sum_phases(around[2 * _HALF * some :], centre[some:], sums)
+            if _power(sums, power[2:], least) or power[1] >= least:
+                _keep_peaks(power, k, last, decay, energy, cycles)
         for j in range(m):
             centre[j] *= turn[j]
 

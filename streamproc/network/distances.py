@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from streamproc.maths.kernels import Ints, kernel, step
+from streamproc.arrays import Ints
+from streamproc.maths.kernels import kernel, step
 from streamproc.network.graph import Graph, Indices
 
 Words = NDArray[np.uint64]

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from streamproc.maths.kernels import Bytes, Floats, Ints
-from streamproc.network.graph import Flags, Graph
+from streamproc.arrays import Bytes, Floats, Ints, Mask
+from streamproc.network.graph import Graph
 from streamproc.network.multiplex import Multiplex, in_layer
-from streamproc.network.summary import FEWEST, HALF_OCTAVES, Effect, Result
+from streamproc.network.summary import FEWEST, HALF_OCTAVES, Effect, Outcome
 
 GROUPS = 20
 """Egos are dealt into this many groups, for a jackknife."""
@@ -16,7 +16,7 @@ BOTH_ENDS = math.sqrt(2)
 """A tie counts for two egos, which makes a standard error over egos up to this much too small."""
 
 
-def ego_layers(network: Multiplex, shuffled: Bytes, rng: Generator) -> Result:
+def ego_layers(network: Multiplex, shuffled: Bytes, rng: Generator) -> Outcome:
     """Alters in each layer, observed and with each tie's contacts shuffled."""
     graph, names, egos = network.graph, network.names, np.flatnonzero(network.subscribed)
     degrees = graph.degrees[egos]
@@ -37,12 +37,14 @@ def ego_layers(network: Multiplex, shuffled: Bytes, rng: Generator) -> Result:
     } | _against_shuffled(*moments)
 
 
-def _alters(graph: Graph, member: Flags) -> Ints:
+def _alters(graph: Graph, member: Mask) -> Ints:
     ends = graph.ends.compress(member, axis=0).ravel()
     return np.bincount(ends, minlength=graph.people)
 
 
-def _by_degree(names: tuple[str, ...], degrees: Ints, observed: Ints, chance: Ints) -> list[Result]:
+def _by_degree(
+    names: tuple[str, ...], degrees: Ints, observed: Ints, chance: Ints
+) -> list[Outcome]:
     bins = np.searchsorted(HALF_OCTAVES, degrees, side="right") - 1
     egos, rows = np.bincount(bins), []
     for name, own, null in zip(names, observed, chance, strict=True):
@@ -80,7 +82,7 @@ def _correlations(moments: Floats) -> Floats:
     return np.asarray(covariances / np.outer(spreads, spreads)).clip(-1, 1)
 
 
-def _against_shuffled(observed: Floats, chance: Floats) -> Result:
+def _against_shuffled(observed: Floats, chance: Floats) -> Outcome:
     """How far the mean of r between layers lies below its shuffled value, by the jackknife."""
     pairs = np.triu_indices(observed.shape[1] - 2, 1)
     own, null = (

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from streamproc.maths.kernels import Ints, kernel
+from streamproc.arrays import Ints, Mask
+from streamproc.maths.kernels import kernel
 
 Indices = NDArray[np.int32]
-Flags = NDArray[np.bool_]
 
 
 class Graph(NamedTuple):
@@ -54,7 +54,7 @@ class Graph(NamedTuple):
         degrees = self.offsets[pairs + 1] - self.offsets[pairs]
         return np.where(degrees[:, :1] <= degrees[:, 1:], pairs, pairs[:, ::-1])
 
-    def among(self, chosen: Flags) -> tuple["Graph", Flags]:
+    def among(self, chosen: Mask) -> tuple["Graph", Mask]:
         """The graph of the chosen people alone, and which ties it keeps."""
         kept = chosen[self.ends[:, 0]] & chosen[self.ends[:, 1]]
         if chosen.all():
@@ -63,7 +63,7 @@ class Graph(NamedTuple):
         return Graph.from_ends(numbers[self.ends[kept]], int(chosen.sum())), kept
 
 
-def number_people(ties: pl.DataFrame, subscribers: Collection[str] | None) -> tuple[Graph, Flags]:
+def number_people(ties: pl.DataFrame, subscribers: Collection[str] | None) -> tuple[Graph, Mask]:
     """The graph of a table sorted by ``a`` and ``b``, and who in it is a subscriber."""
     ids = pl.concat([ties["a"], ties["b"]]).unique().sort()
     numbers = ties.select(pl.col("a", "b").cast(pl.Enum(ids)).to_physical().cast(pl.Int32))

@@ -6,13 +6,14 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from streamproc.maths.kernels import Floats, Ints, each
+from streamproc.arrays import Floats, Ints
+from streamproc.maths.kernels import each
 from streamproc.network.graph import Graph, Indices
 from streamproc.network.link_scores import KEPT, METHODS, auc, scores, thinning_levels
 from streamproc.network.multiplex import Multiplex
 from streamproc.network.neighbours import has_detour
 from streamproc.network.sampling import ascending, at_most, repeats
-from streamproc.network.summary import FEWEST, Effect, Result
+from streamproc.network.summary import FEWEST, Effect, Outcome
 
 MASKED = (0.05, 0.1, 0.2)
 MOST_PAIRS = 5000
@@ -29,7 +30,7 @@ WEIGHTS = {
 }
 
 
-def link_prediction(network: Multiplex, rng: Generator) -> Result:
+def link_prediction(network: Multiplex, rng: Generator) -> Outcome:
     graph = network.graph
     maskable = np.flatnonzero(has_detour(graph))
     testable = len(network) < math.comb(graph.people, 2)

@@ -6,8 +6,9 @@ it is masked. A path lasts as long as the least level along it.
 
 import numpy as np
 
-from streamproc.maths.kernels import Bytes, Floats, Ints, in_parallel, kernel
-from streamproc.network.graph import Flags, Graph, Indices
+from streamproc.arrays import Bytes, Floats, Ints, Mask
+from streamproc.maths.kernels import in_parallel, kernel
+from streamproc.network.graph import Graph, Indices
 from streamproc.network.neighbours import common_neighbours, two_hop_walks
 
 KEPT = tuple(percent / 100 for percent in range(100, 55, -5))
@@ -15,7 +16,7 @@ METHODS = ("adamic_adar", "katz")
 BETA = 0.05
 
 
-def thinning_levels(orders: list[Indices], masked: Flags) -> Bytes:
+def thinning_levels(orders: list[Indices], masked: Mask) -> Bytes:
     """Each tie's level under each order. An order lists all ties, lightest first."""
     rest = len(masked) - int(masked.sum())
     dropped = np.array([rest - round(kept * rest) for kept in KEPT])
@@ -81,7 +82,7 @@ def _surviving(by_level: Ints) -> Ints:
 
 
 @kernel
-def _assign_levels(order: Indices, masked: Flags, dropped: Ints, levels: Bytes, by: int) -> None:
+def _assign_levels(order: Indices, masked: Mask, dropped: Ints, levels: Bytes, by: int) -> None:
     level = lighter = 0
     for tie in order:
         if not masked[tie]:

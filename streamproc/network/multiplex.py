@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from streamproc.maths.kernels import Bytes, Floats
-from streamproc.network.graph import Flags, Graph, number_people
+from streamproc.arrays import Bytes, Floats, Mask
+from streamproc.network.graph import Graph, number_people
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Multiplex:
     names: tuple[str, ...]
     memberships: Bytes
     """Bit ``j`` is set if the tie is in layer ``j``."""
-    subscribed: Flags
+    subscribed: Mask
     """For each person. Without a list of subscribers, everybody is one."""
 
     @classmethod
@@ -55,5 +55,5 @@ def pack(shares: Floats) -> Bytes:
     return np.packbits(shares > 0, axis=1, bitorder="little")[:, 0]
 
 
-def in_layer(memberships: Bytes, layer: int) -> Flags:
+def in_layer(memberships: Bytes, layer: int) -> Mask:
     return (memberships & np.uint8(1 << layer)).astype(np.bool_)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamproc.maths.kernels import Bytes, Ints, in_parallel, kernel, step
-from streamproc.network.graph import Flags, Graph, Indices
+from streamproc.arrays import Bytes, Ints, Mask
+from streamproc.maths.kernels import in_parallel, kernel, step
+from streamproc.network.graph import Graph, Indices
 
 
 class Common(NamedTuple):
@@ -29,7 +30,7 @@ def common_neighbours(graph: Graph, pairs: Indices) -> Common:
     return Common(*found.T)
 
 
-def has_detour(graph: Graph) -> Flags:
+def has_detour(graph: Graph) -> Mask:
     """Whether each tie's ends are also joined by a path of two or three other ties."""
     result = np.zeros(len(graph.ends), np.bool_)
 
@@ -94,7 +95,7 @@ def _list_common(graph: Graph, pairs: Indices, found: Ints) -> int:
 
 
 @kernel
-def _find_detours(graph: Graph, pairs: Indices, result: Flags) -> None:
+def _find_detours(graph: Graph, pairs: Indices, result: Mask) -> None:
     _, offsets, alters, _ = graph
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]

@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
-from streamproc.maths.kernels import Bytes, Floats, in_parallel, kernel
+from streamproc.arrays import Bytes, Floats
+from streamproc.maths.kernels import in_parallel, kernel
 from streamproc.network.graph import Graph
 from streamproc.network.multiplex import Multiplex
 from streamproc.network.sampling import strength_class
-from streamproc.network.summary import Result, correlation_effect, lower_bound
+from streamproc.network.summary import Outcome, correlation_effect, lower_bound
 
 CONTACT_BINS = np.array([1, 2, 5, 10, 25, 100])
 ENTROPY_BINS = 8
@@ -24,7 +25,7 @@ def overlaps(graph: Graph) -> Floats:
     return result
 
 
-def overlap(network: Multiplex, values: Floats) -> Result:
+def overlap(network: Multiplex, values: Floats) -> Outcome:
     """The mean rank of overlap, from 0 to 1, in bins of contacts and of NNLS entropy."""
     known = ~np.isnan(values)
     contacts, entropy = network["contacts"][known], network["entropy_nnls"][known]

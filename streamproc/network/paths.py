@@ -5,22 +5,23 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from streamproc.maths.kernels import Floats, each
+from streamproc.arrays import Floats, Mask
+from streamproc.maths.kernels import each
 from streamproc.network.distances import path_lengths
-from streamproc.network.graph import Flags, Graph, Indices
+from streamproc.network.graph import Graph, Indices
 from streamproc.network.multiplex import Multiplex, in_layer
 from streamproc.network.sampling import Peers, at_most, repeats
-from streamproc.network.summary import FEWEST, Effect, Result
+from streamproc.network.summary import FEWEST, Effect, Outcome
 
 LONGEST = 40
 """The reported distribution counts longer paths as this long. Means are exact."""
 
 
-def paths(network: Multiplex, rng: Generator) -> Result:
+def paths(network: Multiplex, rng: Generator) -> Outcome:
     """Remove equally many ties from each pool in turn, and measure from the same sources."""
     graph, memberships = network.graph, network.memberships
     monoplex = np.bitwise_count(memberships) == 1
-    pools: list[tuple[str, str | None, Flags]]
+    pools: list[tuple[str, str | None, Mask]]
     pools = [("layer", name, in_layer(memberships, j)) for j, name in enumerate(network.names)]
     pools += [("monoplex", None, monoplex), ("random", None, np.ones_like(monoplex))]
     # A pool with under 2% of the ties sits out, or it would leave little to remove from any.
@@ -50,7 +51,7 @@ def paths(network: Multiplex, rng: Generator) -> Result:
     }
 
 
-def _without(graph: Graph, pool: Flags, count: int, rng: Generator) -> Graph:
+def _without(graph: Graph, pool: Mask, count: int, rng: Generator) -> Graph:
     kept = np.ones(len(pool), np.bool_)
     kept[at_most(count, np.flatnonzero(pool), rng)] = False
     return Graph.from_ends(graph.ends.compress(kept, axis=0), graph.people)
@@ -64,7 +65,7 @@ def _measure(graph: Graph, sources: Indices) -> Floats:
     return np.append(mean, capped / (len(sources) * (graph.people - 1)))
 
 
-def _row(measures: Floats) -> Result:
+def _row(measures: Floats) -> Outcome:
     means, lengths = measures[:, 0], measures[:, 1:].mean(axis=0)
     return {
         "mean": means.mean(),

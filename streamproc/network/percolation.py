@@ -6,11 +6,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from streamproc.maths.kernels import Ints, each, kernel, step
+from streamproc.arrays import Ints
+from streamproc.maths.kernels import each, kernel, step
 from streamproc.network.graph import Graph, Indices
 from streamproc.network.multiplex import Multiplex
 from streamproc.network.sampling import PERMUTATIONS, Peers, ascending
-from streamproc.network.summary import FEWEST, Result, excess_effect
+from streamproc.network.summary import FEWEST, Outcome, excess_effect
 
 STEPS = 100
 EARLY = 50
@@ -33,7 +34,7 @@ def both_ways(graph: Graph, keys: list[NDArray[Any]], shuffle: Ints) -> list[Int
     return each(lambda order: giant_sizes(graph, order), [o[::d] for o in orders for d in (1, -1)])
 
 
-def percolation(network: Multiplex, rng: Generator) -> Result:
+def percolation(network: Multiplex, rng: Generator) -> Outcome:
     graph, people = network.graph, network.graph.people or np.nan
     shuffle = rng.permutation(len(network))
     sizes = both_ways(graph, [network[key] for key in KEYS], shuffle)

@@ -4,19 +4,19 @@ import math
 
 import numpy as np
 
-from streamproc.maths.kernels import Floats
+from streamproc.arrays import Floats
+from streamproc.maths.spectrum import LEAST_CYCLES
 from streamproc.network.multiplex import Multiplex
-from streamproc.network.summary import FEWEST, Effect, Result
+from streamproc.network.summary import FEWEST, Effect, Outcome
 
 EDGES = -np.log10(1440 * 7 ** (np.arange(45.5, -30, -1) / 8))
 """Of the bins, as log10 of cycles per minute. A day and a week each lie in the middle of one."""
 RHYTHMS = {"day": 1440, "week": 10_080}
 BAND = 0.07
 """A period is near another if their logarithms differ by no more than this."""
-LEAST_CYCLES = 4
 
 
-def periods(network: Multiplex) -> Result:
+def periods(network: Multiplex) -> Outcome:
     first, spans = network["period_1"], network["span_minutes"]
     cycles = np.rint(spans / first)
     peaked = int(np.isfinite(first).sum())
@@ -37,7 +37,7 @@ def _distribution(minutes: Floats) -> list[int]:
     return [int(count) for count in counts]
 
 
-def _concentration(minutes: Floats, rhythm: int) -> Result:
+def _concentration(minutes: Floats, rhythm: int) -> Outcome:
     """Count periods near the rhythm, and in the equally wide band on each side of it."""
     distances = np.abs(np.log(minutes / rhythm))
     near, around = int((distances <= BAND).sum()), int((distances <= 3 * BAND).sum())

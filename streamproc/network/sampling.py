@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from streamproc.maths.kernels import Ints
+from streamproc.arrays import Ints
 from streamproc.network.graph import Indices
 
 PERMUTATIONS = 19

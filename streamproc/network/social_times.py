@@ -9,13 +9,13 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import entr
 
+from streamproc.arrays import Bytes, Floats
 from streamproc.maths.entropy import entropy, shuffled
 from streamproc.maths.histogram import Histograms
-from streamproc.maths.kernels import Bytes, Floats
 from streamproc.maths.shares import bic_shares
 from streamproc.network.multiplex import Multiplex, in_layer, pack, shares_of
 from streamproc.network.summary import (
-    Result,
+    Outcome,
     correlation_effect,
     lower_bound,
     mean_effect,
@@ -39,9 +39,10 @@ def refit(network: Multiplex, histograms: Histograms, H: Floats, rng: Generator)
     count = len(network)
     refits = Refits(np.empty(count, np.uint8), *np.empty((3, count), np.float32))
     parts = [slice(start, min(start + SLICE, count)) for start in range(0, count, SLICE)]
-    profile = np.sum([_rows(histograms, part).pooled() for part in parts], axis=0, dtype=float)
+    pooled = [histograms.between(part.start, part.stop).pooled() for part in parts]
+    profile = np.sum(pooled, axis=0, dtype=float)
     for part in parts:
-        own = _rows(histograms, part)
+        own = histograms.between(part.start, part.stop)
         shares = shares_of(network.table[part], network.names)
         drawn = shuffled(own.totals(), profile, int(rng.integers(2**31)))
         chance = bic_shares(drawn, H)
@@ -63,7 +64,7 @@ def divergence(p: Floats, q: Floats) -> Floats:
     return (nats / math.log(2)).clip(0, 1)
 
 
-def census(network: Multiplex) -> Result:
+def census(network: Multiplex) -> Outcome:
     """How many ties each layer has, and how many layers each tie has."""
     contacts, layers = network["contacts"], np.bitwise_count(network.memberships)
     sizes = range(1, len(network.names) + 1)
@@ -94,7 +95,7 @@ def census(network: Multiplex) -> Result:
     }
 
 
-def focal(network: Multiplex, refits: Refits) -> Result:
+def focal(network: Multiplex, refits: Refits) -> Outcome:
     """Entropy beside what the number of contacts alone would induce."""
     contacts = network["contacts"]
     shortfall = refits.shuffled_entropy - network["entropy"]
@@ -105,7 +106,7 @@ def focal(network: Multiplex, refits: Refits) -> Result:
     }
 
 
-def burstiness(network: Multiplex, refits: Refits) -> Result:
+def burstiness(network: Multiplex, refits: Refits) -> Outcome:
     """How far shares move when repeats within an hour of the week are ignored."""
     contacts = network["contacts"]
     return {
@@ -114,9 +115,3 @@ def burstiness(network: Multiplex, refits: Refits) -> Result:
         "active_hours_mean": mean_effect(refits.cut_divergence[contacts > 1]),
         "shuffled_mean": mean_effect(refits.shuffled_divergence[contacts > 1]),
     }
-
-
-def _rows(histograms: Histograms, part: slice) -> Histograms:
-    offsets = histograms.offsets[part.start : part.stop + 1]
-    cells = slice(offsets[0], offsets[-1])
-    return Histograms(offsets - offsets[0], histograms.hours[cells], histograms.counts[cells])

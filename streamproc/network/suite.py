@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
+from streamproc.arrays import Floats
 from streamproc.basis import Basis
 from streamproc.maths.histogram import Histograms
-from streamproc.maths.kernels import Floats
 from streamproc.network.ego_layers import ego_layers
 from streamproc.network.link_prediction import link_prediction
 from streamproc.network.multiplex import Multiplex
@@ -18,7 +18,7 @@ from streamproc.network.paths import paths
 from streamproc.network.percolation import percolation
 from streamproc.network.periods import periods
 from streamproc.network.social_times import burstiness, census, focal, refit
-from streamproc.network.summary import Result, plain
+from streamproc.network.summary import Outcome, plain
 from streamproc.network.triangles import triangles
 
 TESTS = (
@@ -44,7 +44,7 @@ def run_tests(
     subscribers: Collection[str] | None = None,
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
-) -> tuple[Result, Floats]:
+) -> tuple[Outcome, Floats]:
     """The report's entry for each test, and each tie's overlap (NaN where it has none).
 
     ``ties`` is sorted by ``a`` and ``b``. Besides the columns of ties.parquet it has ``minutes``,
@@ -61,7 +61,7 @@ def run_tests(
     values[~network.subscribed[network.graph.ends].all(axis=1)] = np.nan
     refits = cache(lambda: refit(network, histograms, basis.profiles, rng("focal")))
     around_egos = cache(lambda: triangles(network, rng("transitivity")))
-    tests: dict[str, Callable[[Generator], Result]] = {
+    tests: dict[str, Callable[[Generator], Outcome]] = {
         "census": lambda _: census(network),
         "focal": lambda _: focal(network, refits()),
         "burstiness": lambda _: burstiness(network, refits()),

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-Result = dict[str, Any]
+Outcome = dict[str, Any]
 
 HALF_OCTAVES = np.unique(np.ceil(2 ** (np.arange(80) / 2))).astype(np.int64)
 """Lower bounds of bins for counts: 1, 2, 3, 4, 6, 8, 12, 16, …"""
@@ -54,7 +54,7 @@ def lower_bound(values: NDArray[Any], bounds: NDArray[Any] = HALF_OCTAVES) -> ND
     return bounds[np.searchsorted(bounds, values, side="right") - 1]
 
 
-def spread_by_contacts(contacts: NDArray[Any], values: NDArray[Any]) -> list[Result]:
+def spread_by_contacts(contacts: NDArray[Any], values: NDArray[Any]) -> list[Outcome]:
     """The mean, 1.5 standard deviations and the outer deciles, in bins of the contact count."""
     value = pl.col("value").cast(pl.Float64)
     return (

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from streamproc.maths.kernels import Bytes, Floats, Ints, each, in_parallel
-from streamproc.network.graph import Flags, Graph, Indices
+from streamproc.arrays import Bytes, Floats, Ints, Mask
+from streamproc.maths.kernels import each, in_parallel
+from streamproc.network.graph import Graph, Indices
 from streamproc.network.multiplex import Multiplex, in_layer
 from streamproc.network.neighbours import common_neighbours
 from streamproc.network.sampling import PERMUTATIONS, Peers, at_most
-from streamproc.network.summary import FEWEST, Result, excess_effect
+from streamproc.network.summary import FEWEST, Outcome, excess_effect
 
 MOST_EGOS = 120_000
 LEAST_DEGREE = 5
@@ -98,7 +99,7 @@ def tally(circles: Circles, expected: Floats, memberships: Bytes, layers: int) -
     return Tally(alters, counts)
 
 
-def triangles(network: Multiplex, rng: Generator) -> tuple[Result, Result]:
+def triangles(network: Multiplex, rng: Generator) -> tuple[Outcome, Outcome]:
     """The results of the transitivity and the embeddedness test, which share their draws."""
     graph, names, contacts = network.graph, network.names, network["contacts"]
     eligible = np.flatnonzero(network.subscribed & (graph.degrees >= LEAST_DEGREE))
@@ -126,11 +127,11 @@ def triangles(network: Multiplex, rng: Generator) -> tuple[Result, Result]:
     return transitivity, embeddedness
 
 
-def _confined(alters: Ints, degrees: Ints) -> Flags:
+def _confined(alters: Ints, degrees: Ints) -> Mask:
     return (alters >= 2) & (alters <= CONFINED * degrees)
 
 
-def _against_permuted(sums: Floats, cases: int) -> Result:
+def _against_permuted(sums: Floats, cases: int) -> Outcome:
     """Set the ratio in confined layers, the first row, against those of the permuted networks."""
     if min(cases, sums[:, EXPECTED].min()) < FEWEST or not sums[1:, OBSERVED].any():
         return {"confined": None, "permuted": None, "effect": None}
@@ -140,7 +141,9 @@ def _against_permuted(sums: Floats, cases: int) -> Result:
     return {"confined": ratios[0], "permuted": null, "effect": effect}
 
 
-def _by_decile(names: tuple[str, ...], alters: Ints, degrees: Ints, counts: Floats) -> list[Result]:
+def _by_decile(
+    names: tuple[str, ...], alters: Ints, degrees: Ints, counts: Floats
+) -> list[Outcome]:
     """Pool egos by decile of ``n_L / k``. Equal fractions stay together, so deciles may merge."""
     rows = []
     for j, name in enumerate(names):

@@ -13,6 +13,7 @@ from streamproc.reading.rows import Fate, Rows
 from streamproc.reading.rules import CONTACTS, Rules
 from streamproc.reading.times import SMALLEST_UNIX
 from streamproc.settings import Input
+from streamproc.units import ISO
 
 _WHY = {fate.value: (fate.reason, fate.detail) for fate in Fate if fate > Fate.FILTERED}
 
@@ -83,7 +84,7 @@ def as_events(contacts: pl.DataFrame) -> list[bytes]:
     [b'{"source":"ann","target":"bo","time":1704708000}']
     """
     second = pl.col("second")
-    written = pl.from_epoch(second).dt.to_string("%Y-%m-%dT%H:%M:%SZ")
+    written = pl.from_epoch(second).dt.to_string(ISO)
 
     def event(time: pl.Expr) -> pl.Expr:
         return pl.struct(source="a", target="b", time=time).struct.json_encode()

@@ -143,7 +143,9 @@ def _keyed_hash(path: Path) -> Callable[[str], str]:
         with Path(path).open("rb") as file:
             secret = file.read(2**16).strip()
     except OSError as error:
-        raise StreamprocError(f"Cannot read --pseudonym-key {path}: {error.strerror}.") from None
+        raise StreamprocError(
+            f"Cannot read --pseudonym-key {path}: {error.strerror}. Check the path."
+        ) from None
     if len(secret) < _MIN_KEY_BYTES:
         raise StreamprocError(
             f"--pseudonym-key {path} holds fewer than {_MIN_KEY_BYTES} bytes, so it could be "

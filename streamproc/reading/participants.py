@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from streamproc.arrays import Ints
 from streamproc.reading.ids import ADDRESS, IdRules
 from streamproc.reading.rows import (
     LIST_SEPARATOR,
     MAX_PARTICIPANTS,
     Fate,
     Fates,
-    Ints,
     as_ints,
     as_mask,
     mark,

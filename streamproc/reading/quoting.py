@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from streamproc.reading.rows import MAX_ROW_BYTES, Mask, as_mask
+from streamproc.arrays import Mask
+from streamproc.reading.rows import MAX_ROW_BYTES, as_mask
 
 SPACES = " "
 
@@ -39,11 +40,9 @@ class Dialect:
         cell = rf'(?:{_QUOTED}|[^"\n{self._mark}]*)'
         return rf"{cell}(?:{self._mark}{cell})*"
 
-    def is_loose(self, text: pl.Series) -> pl.Series:
+    def is_loose(self, text: pl.Series, has_quotes: bool) -> pl.Series:
         """Which records a CSV parser would misread."""
-        loose = text.str.contains('"', literal=True)
-        if loose.any():
-            loose = ~text.str.contains(f"^{self.record}$")
+        loose = ~text.str.contains(f"^{self.record}$") if has_quotes else text.is_null()
         return loose | text.str.contains(r"^ |  |\t") if self.separator == SPACES else loose
 
     def split(
@@ -115,12 +114,12 @@ def _records(block: str, first: int, dialect: Dialect) -> tuple[pl.DataFrame, in
     """The records of a block, and the number of the line after it."""
     frame = numbered_lines(block, first)
     following = first + frame.height
-    frame = frame.with_columns(loose=dialect.is_loose(frame["text"]))
+    frame = frame.with_columns(loose=dialect.is_loose(frame["text"], '"' in block))
     if len(_open_quotes(frame)):
         found = pl.Series([block]).str.extract_all(rf"[#%].*\n|{dialect.record}\n|.*\n").explode()
         spans = found.str.count_matches("\n", literal=True).cast(pl.Int64)
         text, lines = found.str.head(-1), first + spans.cum_sum() - spans
-        frame = pl.DataFrame({"text": text, "line": lines, "loose": dialect.is_loose(text)})
+        frame = pl.DataFrame({"text": text, "line": lines, "loose": dialect.is_loose(text, True)})
     return frame, following
 
 

@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 from msgspec.structs import astuple
 
+from streamproc.arrays import Ints
 from streamproc.reading.cells import from_values
 from streamproc.reading.fields import CORE, find_name, wanted_fields
-from streamproc.reading.rows import MAX_ROW_BYTES, Fate, Ints, Rows, mark, undecided
+from streamproc.reading.rows import MAX_ROW_BYTES, Fate, Rows, mark, undecided
 from streamproc.settings import Input
 
 _decode = msgspec.json.Decoder().decode

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streamproc.arrays import Ints, Mask
+
 MAX_ID_BYTES = 256
 MAX_PARTICIPANTS = 100
 MAX_ROW_BYTES = 2**20
@@ -14,8 +16,6 @@ MAX_ROW_BYTES = 2**20
 LIST_SEPARATOR = "\0"  # Joins the members of a list into one cell.
 STAND_IN = "\x01"  # Takes the place of a NUL in the input, and is rejected as a NUL would be.
 
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 Fates = NDArray[np.uint8]
 
 

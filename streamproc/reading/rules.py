@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import polars as pl
 
+from streamproc.arrays import Ints, Mask
 from streamproc.errors import StreamprocError
 from streamproc.reading.conditions import parse_condition
 from streamproc.reading.fields import layout_of
 from streamproc.reading.ids import IdRules
 from streamproc.reading.participants import find_pairs
-from streamproc.reading.rows import Fate, Ints, Mask, Rows, mark, merge
-from streamproc.reading.times import TimeReader
+from streamproc.reading.rows import Fate, Rows, mark, merge
+from streamproc.reading.times import TimeReader, moment
 from streamproc.reading.written import DayOrder
-from streamproc.reading.zones import moment
 from streamproc.settings import Input
 
 CONTACTS = pl.Schema({"a": pl.String(), "b": pl.String(), "second": pl.Int64()})

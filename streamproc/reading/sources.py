@@ -69,7 +69,7 @@ def _files(path: Path) -> list[Path]:
         if file.is_file() and not any(map(_NOT_LOGS.match, file.relative_to(path).parts))
     ]
     if not files:
-        raise StreamprocError(f"The folder {path} holds no log files.")
+        raise StreamprocError(f"The folder {path} holds no log files. Name another, or a file.")
     return files
 
 
@@ -108,7 +108,9 @@ def _text_table(path: Path, name: str, options: Input) -> Table:
             f"{name} is not text. If it is UTF-16 with no byte-order mark, add --encoding utf-16le."
         )
     if all(len(line.encode()) > MAX_ROW_BYTES for line in content):
-        raise StreamprocError(f"{name} starts with a line longer than the limit of 1 MB.")
+        raise StreamprocError(
+            f"{name} starts with a line longer than the limit of 1 MB. Put each row on its own."
+        )
     blocks = partial(text.blocks, path, name, options)
     if re.match(r'\s*(\[\s*[{\]]|\{ *\n\s*")', head):
         raise StreamprocError(

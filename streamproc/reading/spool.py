@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from streamproc.arrays import Ints
 from streamproc.errors import StreamprocError
-from streamproc.reading.rows import Ints
 
 MEMORY_BYTES = 2**29
 SORTED_AT_ONCE = 2**22

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamproc.reading.rows import Ints
+from streamproc.arrays import Ints
 from streamproc.units import DAY
 
 _YEAR = 365 * DAY

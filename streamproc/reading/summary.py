@@ -9,12 +9,14 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
+from streamproc.arrays import Ints
 from streamproc.reading.fields import simplified
 from streamproc.reading.log import Log
 from streamproc.reading.part import Part
-from streamproc.reading.rows import Ints
 from streamproc.reading.times import unix_unit
 from streamproc.settings import Input
+from streamproc.units import HOURS
+from streamproc.zones import local_hours
 
 _BUSIEST = 10
 _MOST_KINDS = 8
@@ -54,16 +56,14 @@ def summarise(log: Log, options: Input, timezone: str | None) -> dict[str, Any]:
 
 def _count(log: Log, zone: str) -> tuple[pl.DataFrame, list[list[int]], list[int]]:
     """Contacts by tie and by weekday and hour, and the ends of each batch's span."""
-    local = pl.from_epoch("second").dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
-    hour = (local.dt.weekday().cast(pl.Int32) - 1) * 24 + local.dt.hour()
     counted = [pl.DataFrame(schema={"a": pl.String, "b": pl.String, "contacts": pl.Int64})]
-    week, ends = np.zeros(168, np.int64), []
+    week, ends = np.zeros(HOURS, np.int64), []
     for batch in log.batches():
         counted.append(batch.group_by("a", "b").agg(contacts=pl.len().cast(pl.Int64)))
         if sum(map(len, counted[1:])) > len(counted[0]):
             counted = [pl.concat(counted).group_by("a", "b").sum()]
-        week += np.bincount(batch.select(hour).to_series(), minlength=168)
         seconds = batch["second"].to_numpy()
+        week += np.bincount(local_hours(seconds, zone) % HOURS, minlength=HOURS)
         ends += [int(seconds.min()), int(seconds.max())]
     return pl.concat(counted).group_by("a", "b").sum(), week.reshape(7, 24).tolist(), ends
 

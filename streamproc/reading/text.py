@@ -26,7 +26,7 @@ def open_bytes(path: Path, name: str) -> Iterator[io.BufferedIOBase]:
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise StreamprocError(f"{name} is damaged or cut short: {error}. Copy it again.") from None
     except OSError as error:
-        raise StreamprocError(f"Cannot read {name}: {error.strerror}.") from None
+        raise StreamprocError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
 
 
 def blocks(path: Path, name: str, options: Input, size: int | None = None) -> Iterator[str]:

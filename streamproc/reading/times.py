@@ -1,14 +1,19 @@
 """From cells to Unix seconds: numbers, written times and time zones."""
 
+import math
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 import numpy as np
 import polars as pl
 
+from streamproc.arrays import Ints, Mask
 from streamproc.errors import StreamprocError
-from streamproc.reading.rows import Fate, Fates, Ints, Mask, as_ints, as_mask, mark, undecided
+from streamproc.reading.rows import Fate, Fates, as_ints, as_mask, mark, undecided
 from streamproc.reading.written import DayOrder, Pattern, Times, read_day_numbers, read_written
-from streamproc.reading.zones import from_wall_clock, moment
-from streamproc.settings import Input
+from streamproc.settings import Input, flag
 from streamproc.units import DAY, HOUR
+from streamproc.zones import from_wall_clock
 
 SMALLEST_UNIX = 10**8  # March 1973. Smaller numbers count from the start of some study.
 ROUNDED_NUMBER = r"^[0-9][.,][0-9]{1,5}E\+[0-9]{2}$"
@@ -115,6 +120,17 @@ class TimeReader:
             seconds = np.where(relative, numbers + self._origin, seconds)
             instant = ~relative | (self._timezone is not None)
         return Times(seconds, instant, fates)
+
+
+def moment(setting: str, text: str, zone: str) -> int:
+    """The Unix second of an option's date or time, which is in `zone` unless it has an offset."""
+    try:
+        parsed = datetime.fromisoformat(str(text).strip())
+        return math.floor(parsed.replace(tzinfo=parsed.tzinfo or ZoneInfo(zone)).timestamp())
+    except (ValueError, OverflowError):
+        raise StreamprocError(
+            f"{flag(setting)} {text!r} is not a date. Write 2024-01-08 or 2024-01-08T09:30."
+        ) from None
 
 
 def unix_unit(text: str) -> str | None:

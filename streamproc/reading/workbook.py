@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from streamproc.arrays import Ints
 from streamproc.errors import StreamprocError
 from streamproc.reading import cells
 from streamproc.reading.heading import SAMPLE_ROWS, Heading, find_heading
-from streamproc.reading.rows import Fate, Ints, Rows, as_mask, undecided
+from streamproc.reading.rows import Fate, Rows, as_mask, undecided
 from streamproc.reading.table import Table, empty_table
 from streamproc.settings import Input
 

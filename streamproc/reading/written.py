@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from streamproc.arrays import Floats, Ints, Mask
 from streamproc.errors import StreamprocError
 from streamproc.reading.dates import CLOCK_MARK, Date, Half, read_date
-from streamproc.reading.rows import Fate, Fates, Ints, Mask, as_ints, as_mask, mark, undecided
+from streamproc.reading.rows import Fate, Fates, as_ints, as_mask, mark, undecided
 from streamproc.units import DAY, HOUR
 
 _LONGEST = 80
@@ -98,7 +98,7 @@ def _with_colons(text: pl.Series) -> pl.Series:
     return text.zip_with(usual, rewritten)
 
 
-def _read_dates(dates: pl.Series) -> NDArray[np.float64]:
+def _read_dates(dates: pl.Series) -> Floats:
     """One row of the fields of `Date` for each text, with NaN for None."""
     dates = dates.fill_null("") if dates.has_nulls() else dates
     distinct = dates.unique()
@@ -106,7 +106,7 @@ def _read_dates(dates: pl.Series) -> NDArray[np.float64]:
     return table.take(dates.cast(pl.Enum(distinct)).to_physical().to_numpy(), axis=0)
 
 
-def _read_clocks(clocks: pl.Series, half: NDArray[np.float64]) -> tuple[Ints, Mask]:
+def _read_clocks(clocks: pl.Series, half: Floats) -> tuple[Ints, Mask]:
     """Seconds since midnight, and whether each clock shows a real time."""
     hour, minute, second = map(as_ints, clocks.to_frame("text").select(_CLOCK_PARTS))
     valid = as_mask(clocks.is_not_null()) & (minute < 60) & (second <= 60)
@@ -145,7 +145,9 @@ class Pattern:
             self.read(pl.Series(["0"]))
         except pl.exceptions.PolarsError as error:
             cause = str(error).splitlines()[0]
-            raise StreamprocError(f"--time-format {pattern!r} is no pattern: {cause}") from None
+            raise StreamprocError(
+                f"--time-format {pattern!r} is no pattern: {cause}. Write it like '%d/%m/%Y %H:%M'."
+            ) from None
 
     def read(self, text: pl.Series) -> Times:
         parsed = text.str.to_datetime(self._pattern, time_unit="ms", strict=False, cache=False)

@@ -21,7 +21,7 @@ from streamproc.report.figures import (
 )
 
 Names = Sequence[str]
-FEWEST = 5
+FEWEST_DRAWN = 5
 """A point that rests on fewer ties, people or expected triangles is not drawn."""
 CONTACTS = "Contacts in the tie"
 
@@ -46,7 +46,7 @@ def week(name: str, profile: Sequence[float], style: int) -> Figure:
 
 
 def _enough(rows: list[Spec], key: str = "ties") -> list[Spec]:
-    return [row for row in rows if row[key] >= FEWEST]
+    return [row for row in rows if row[key] >= FEWEST_DRAWN]
 
 
 def _census(result: Spec, names: Names) -> list[Figure]:

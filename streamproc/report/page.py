@@ -11,7 +11,7 @@ from plotly.offline import get_plotlyjs
 
 from streamproc.report.charts import CHARTS, week
 from streamproc.report.figures import Figure
-from streamproc.report.topics import TOPICS
+from streamproc.report.questions import QUESTIONS
 from streamproc.report.verdicts import Finding, Verdict, findings
 
 Report = dict[str, Any]
@@ -126,12 +126,13 @@ def _summary(found: list[Finding]) -> str:
 
 
 def _section(finding: Finding, figures: list[Figure], report: Report) -> str:
-    topic, drawn = TOPICS[finding.key], _figures(figures)
-    reading = topic.reading
+    question, drawn = QUESTIONS[finding.key], _figures(figures)
+    reading = question.reading
     if unmet := report[finding.key].get("unmet"):
         reading += f" Too few ties have another short path to hide {unmet[0]:.0%} or more of them."
     return (
-        f'<section id="{finding.key}"><h2>{escape(topic.title)}</h2><p>{escape(topic.claim)}</p>'
+        f'<section id="{finding.key}"><h2>{escape(question.title)}</h2>'
+        + f"<p>{escape(question.claim)}</p>"
         + (drawn and f'{drawn}<p class="reading">{escape(reading)}</p>')
         + f'<p class="finding">{_badge(finding.verdict)} {escape(finding.sentence)}</p></section>'
     )

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from streamproc.report.topics import TOPICS
+from streamproc.report.questions import QUESTIONS
 
-Result = dict[str, Any]
+Outcome = dict[str, Any]
 
 SIGMAS = 3
 """An effect counts only if it is this many standard errors from zero."""
@@ -34,13 +34,13 @@ Judgement = tuple[Verdict, str]
 def findings(report: dict[str, Any]) -> list[Finding]:
     """One finding for each network test that the report holds."""
     return [
-        Finding(key, topic.title, *_JUDGES[key](report[key]))
-        for key, topic in TOPICS.items()
+        Finding(key, question.title, *_JUDGES[key](report[key]))
+        for key, question in QUESTIONS.items()
         if key in report
     ]
 
 
-def weigh(effect: Result, notable: float) -> Verdict:
+def weigh(effect: Outcome, notable: float) -> Verdict:
     """A claim holds if its effect is beyond the noise and not trivial, a quarter of ``notable``.
 
     It fails only if the data rule out a notable effect, or show the opposite one.
@@ -58,11 +58,11 @@ def _signed(value: float, form: str) -> str:
     return format(value, form).replace("-", "−")
 
 
-def _give_or_take(effect: Result, form: str) -> str:
+def _give_or_take(effect: Outcome, form: str) -> str:
     return f"{_signed(effect['value'], form)} ± {SIGMAS * effect['stderr']:{form.lstrip('+z')}}"
 
 
-def _census(result: Result) -> Judgement:
+def _census(result: Outcome) -> Judgement:
     if not (effect := result["effect"]):
         return Verdict.THIN, "There are too few ties, or too little variety among them, to compare."
     return weigh(effect, 0.2), (
@@ -71,7 +71,7 @@ def _census(result: Result) -> Judgement:
     )
 
 
-def _focal(result: Result) -> Judgement:
+def _focal(result: Outcome) -> Judgement:
     if not (effect := result["effect"]):
         return Verdict.THIN, "Too few ties have more than one contact."
     side = "lower" if effect["value"] >= 0 else "higher"
@@ -81,7 +81,7 @@ def _focal(result: Result) -> Judgement:
     )
 
 
-def _burstiness(result: Result) -> Judgement:
+def _burstiness(result: Outcome) -> Judgement:
     cut, chance = result["active_hours_mean"], result["shuffled_mean"]
     if not cut:
         return Verdict.THIN, "Too few ties have more than one contact."
@@ -98,7 +98,7 @@ def _burstiness(result: Result) -> Judgement:
     )
 
 
-def _overlap(result: Result) -> Judgement:
+def _overlap(result: Outcome) -> Judgement:
     if not (effect := result["effect"]):
         return Verdict.THIN, "Too few ties differ in entropy and in common acquaintances."
     return weigh(effect, 0.1), (
@@ -107,7 +107,7 @@ def _overlap(result: Result) -> Judgement:
     )
 
 
-def _percolation(result: Result) -> Judgement:
+def _percolation(result: Outcome) -> Judgement:
     if not (effect := result["effect"]):
         return Verdict.THIN, "There are too few ties for a giant component to mean anything."
     verdict, lead = weigh(effect, 0.02), result["lead_over_contacts"]
@@ -123,7 +123,7 @@ def _percolation(result: Result) -> Judgement:
     )
 
 
-def _paths(result: Result) -> Judgement:
+def _paths(result: Outcome) -> Judgement:
     if not (effect := result["effect"]):
         return Verdict.THIN, "There are too few monoplex ties to remove."
     return weigh(effect, 0.02), (
@@ -132,7 +132,7 @@ def _paths(result: Result) -> Judgement:
     )
 
 
-def _ego_layers(result: Result) -> Judgement:
+def _ego_layers(result: Outcome) -> Judgement:
     if not (effect := result["effect"]):
         return Verdict.THIN, "Too few people differ in how their ties fall into layers."
     verdict, chance = weigh(effect, 0.1), result["mean_correlation_shuffled"]
@@ -146,7 +146,7 @@ def _ego_layers(result: Result) -> Judgement:
     )
 
 
-def _in_small_layers(result: Result, counted: str) -> Judgement:
+def _in_small_layers(result: Outcome, counted: str) -> Judgement:
     """The paper's ratio must pass 1, and also what layers dealt out at random would give."""
     if not (effect := result["effect"]):
         return Verdict.THIN, "Too few people have a small layer and acquaintances who are tied."
@@ -160,7 +160,7 @@ def _in_small_layers(result: Result, counted: str) -> Judgement:
     )
 
 
-def _link_prediction(result: Result) -> Judgement:
+def _link_prediction(result: Outcome) -> Judgement:
     if not (leads := result["leads"]):
         return Verdict.THIN, "Too few ties could be hidden and still be guessed from the others."
     rivals = {"random": "random ties", "period": "the longest-lasting", "count": "the busiest"}
@@ -175,7 +175,7 @@ def _link_prediction(result: Result) -> Judgement:
     return verdict, f"Keeping the most regular ties changes the AUC by {one}, {two} and {three}."
 
 
-def _periods(result: Result) -> Judgement:
+def _periods(result: Outcome) -> Judgement:
     rhythms = {name: found for name, found in result["rhythms"].items() if found["effect"]}
     if not rhythms:
         return Verdict.THIN, "Too few ties repeat at anything like a day or a week."
@@ -192,7 +192,7 @@ def _periods(result: Result) -> Judgement:
     )
 
 
-_JUDGES: dict[str, Callable[[Result], Judgement]] = {
+_JUDGES: dict[str, Callable[[Outcome], Judgement]] = {
     "census": _census,
     "focal": _focal,
     "burstiness": _burstiness,

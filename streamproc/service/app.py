@@ -52,6 +52,10 @@ def make_app(runtime: Runtime, service: Service, membership: Membership, watch: 
             watch.hear(event.message.offset, event.value)
             yield
 
+    @app.on_partitions_assigned.connect
+    async def rebalanced(*_: Any, **__: Any) -> None:
+        watch.resume()
+
     @app.page("/live")
     async def live(view: Any, request: Any) -> Any:
         return view.text("live\n")

@@ -8,8 +8,8 @@ from typing import Any, Self
 from aiokafka import TopicPartition
 
 from streamproc.basis import BUILT_IN, Basis
+from streamproc.engine.checkpoint import Checkpoint
 from streamproc.engine.messages import basis_messages
-from streamproc.engine.progress import Progress
 from streamproc.errors import StreamprocError
 from streamproc.reading import canonical_ids
 from streamproc.service import clients, topics, wire
@@ -154,13 +154,13 @@ class Deployment:
         """The id of a consumer group or of a transactional producer."""
         return self.cluster.topic(name)
 
-    async def checkpoints(self, *shards: int) -> dict[int, Progress]:
+    async def checkpoints(self, *shards: int) -> dict[int, Checkpoint]:
         """The last checkpoint of each of these shards that has one, or of all."""
         partitions = [
             p for p in self.partitions("checkpoints") if not shards or p.partition in shards
         ]
         values: dict[Any, bytes] = await wire.latest(self.cluster, partitions)
-        found = {int(key): Progress.decode(value) for key, value in values.items()}
+        found = {int(key): Checkpoint.decode(value) for key, value in values.items()}
         if any(checkpoint.origin != self.origin for checkpoint in found.values()):
             raise StreamprocError(
                 f"{self.cluster.topic('contacts')} was made anew, so the outputs no longer "

@@ -9,10 +9,10 @@ import polars as pl
 from aiokafka import ConsumerRecord
 
 from streamproc.engine.forgotten import Forgotten
-from streamproc.engine.messages import iso
 from streamproc.reading import EventReader, Reject
 from streamproc.settings import Input
 from streamproc.ties.gather import keyed
+from streamproc.units import iso
 
 # The keys of events that `replay` sent. They are clean already, whatever shape the feed has.
 REPLAYED, REPLAYED_PSEUDONYMS = b"streamproc", b"streamproc:pseudonyms"

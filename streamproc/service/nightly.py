@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import TopicPartition
 
 from streamproc.basis import Basis
 from streamproc.basis.learning import Choice
@@ -15,9 +14,7 @@ from streamproc.batch.analyze import PART, read_subscribers
 from streamproc.batch.progress import Progress, silent
 from streamproc.batch.result import Result
 from streamproc.batch.survey import Survey
-from streamproc.engine.frames import Frame
-from streamproc.engine.messages import iso, one
-from streamproc.maths.kernels import Ints
+from streamproc.engine.messages import one
 from streamproc.reading.rules import Rules
 from streamproc.service import wire
 from streamproc.service.control import note
@@ -26,6 +23,7 @@ from streamproc.settings import Cluster, Input, Learning, Study
 from streamproc.ties.gather import Gatherer
 from streamproc.ties.measure import Ties
 from streamproc.ties.window import Clock
+from streamproc.units import iso
 
 # The job takes no shard that would bring it past these. Each is a random sample of the ties.
 MOST_TIES, MOST_CONTACTS = 12_000_000, 2_000_000_000
@@ -45,7 +43,7 @@ class _Reading:
     ) -> None:
         deployment, gatherer, clock = self._deployment, Gatherer(), Clock()
         async for records in wire.read(deployment.cluster, {partition: span}):
-            contacts, newest = unpack(records)
+            contacts, newest = wire.unpack(records)
             clock, self.rows = clock.seeing(newest), self.rows + len(contacts)
             gatherer.add(deployment.control.forgotten.spare(contacts.filter(self._chosen)))
             progress("Reading contacts", len(records), total)
@@ -74,13 +72,6 @@ class _Reading:
             **self._survey.account(self.chosen, self.in_window),
             "share_of_ties": self.shards / self._deployment.shards,
         }
-
-
-def unpack(records: list[ConsumerRecord]) -> tuple[pl.DataFrame, Ints]:
-    """The contacts of these frames, and the seconds that they bring for the clock."""
-    frames = [Frame.decode(record.value) for record in records]
-    newest = np.array([second for frame in frames for second in frame.newest], np.int64)
-    return pl.concat([frame.contacts for frame in frames], rechunk=True), newest
 
 
 async def refresh_basis(

@@ -12,16 +12,16 @@ import polars as pl
 from streamproc.batch.progress import Progress, silent
 from streamproc.engine.forgotten import digest
 from streamproc.engine.intake import Intake
-from streamproc.engine.messages import Messages, iso
+from streamproc.engine.messages import Messages
 from streamproc.errors import StreamprocError
 from streamproc.reading import as_events, canonical_ids
 from streamproc.service import clients, topics, wire
 from streamproc.service.control import FORGET, note
 from streamproc.service.deployment import Deployment, key_fingerprint
 from streamproc.service.feed import REPLAYED, REPLAYED_PSEUDONYMS
-from streamproc.service.nightly import unpack
 from streamproc.service.trim import MARGIN
 from streamproc.settings import Cluster, Input, Model, Streaming
+from streamproc.units import iso
 
 _DIGESTS_A_MESSAGE = 10_000
 
@@ -108,31 +108,29 @@ async def rebuild(
         await new.use_basis(old.basis, old.control.held)
 
     spans = await wire.spans(cluster, old.partitions("contacts"))
-    intake, copied, frames = (
-        Intake(new.shards),
-        0,
-        sum(end - first for first, end in spans.values()),
-    )
+    frames = sum(end - first for first, end in spans.values())
+    intake, copied = Intake(new.shards), 0
     async with clients.producer(cluster, compression_type="zstd") as producer:
         sender = wire.Sender(cluster, producer)
         async for records in wire.read(cluster, spans):
-            contacts = old.control.forgotten.spare(unpack(records)[0])
+            contacts = old.control.forgotten.spare(wire.unpack(records)[0])
             await sender.deliver(sender.pack_frames(intake.route(contacts, time.time())))
             copied += len(contacts)
             progress("Copying contacts", len(records), frames)
 
-    checkpoints, backfill = (await old.checkpoints()).values(), None
-    if any(first > 0 for first, _ in spans.values()):
-        complete_from = max(checkpoint.settled.start for checkpoint in checkpoints) - MARGIN
-        if (
-            min(checkpoint.clock.window_start(new.model.weeks) for checkpoint in checkpoints)
-            < complete_from
-        ):
-            backfill = iso(complete_from)[:10]
+    trimmed = any(first > 0 for first, _ in spans.values())
     feed = old.control.notes.get("input", {}).get("events_topic") or old.cluster.topic("events")
     return {
         "contacts": copied,
         "shards": new.shards,
-        "backfill_before": backfill,
+        "backfill_before": await _complete_from(old, new.model) if trimmed else None,
         "events_topic": feed,
     }
+
+
+async def _complete_from(old: Deployment, model: Model) -> str | None:
+    """The day before which contacts may have been trimmed, if the new window reaches that far."""
+    checkpoints = (await old.checkpoints()).values()
+    horizon = max(checkpoint.settled.start for checkpoint in checkpoints) - MARGIN
+    start = min(checkpoint.clock.window_start(model.weeks) for checkpoint in checkpoints)
+    return iso(horizon)[:10] if start < horizon else None

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from streamproc.engine.messages import iso, one
+from streamproc.engine.messages import one
 from streamproc.engine.store import StoreError
 from streamproc.service import clients, wire
 from streamproc.service.deployment import Deployment
 from streamproc.service.metrics import Metrics
+from streamproc.units import iso
 
 log = logging.getLogger("streamproc")
 

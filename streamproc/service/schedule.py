@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -18,7 +19,7 @@ from streamproc.service.nightly import learn_early, run_nightly
 from streamproc.service.runtime import Runtime, log
 from streamproc.settings import Cluster, Input, Learning, Study
 
-Job = Callable[[Cluster, Learning, Study, Input], Coroutine[Any, Any, object]]
+Job = Callable[..., Coroutine[Any, Any, object]]
 
 _FIRST_RETRY, _LAST_RETRY = 30.0, 3600.0
 _LEARNING_PAUSE = 60.0  # Seconds between early tries at a basis.
@@ -37,17 +38,10 @@ def last_due(at: str, zone: str, now: float) -> float:
     return (today if today.timestamp() <= now else today - timedelta(days=1)).timestamp()
 
 
-def _in_process(
-    job: Job,
-    outcome: Connection,
-    cluster: Cluster,
-    learning: Learning,
-    study: Study,
-    options: Input,
-) -> None:
+def _in_process(job: Job, cluster: Cluster, outcome: Connection) -> None:
     os.nice(10)
     try:
-        clients.run(cluster, job(cluster, learning, study, options))
+        clients.run(cluster, job(cluster))
     except StreamprocError as error:
         outcome.send(str(error))
         raise SystemExit(1) from None
@@ -88,13 +82,9 @@ class Schedule:
     async def _run(self, job: Job) -> None:
         deployment, spawn = self.runtime.deployment, multiprocessing.get_context("spawn")
         outcome, sending = spawn.Pipe(duplex=False)
-        learning = replace(
-            self.learning, basis=None
-        )  # A pin was published when the worker started.
-        process = spawn.Process(
-            target=_in_process,
-            args=(job, sending, deployment.cluster, learning, self.study, self.options),
-        )
+        unpinned = replace(self.learning, basis=None)  # A pin was published at the worker's start.
+        job = partial(job, learning=unpinned, study=self.study, options=self.options)
+        process = spawn.Process(target=_in_process, args=(job, deployment.cluster, sending))
         process.start()
         log.info("The nightly job is running as process %d.", process.pid)
         try:

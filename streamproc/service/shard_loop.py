@@ -12,8 +12,8 @@ from aiokafka import ConsumerRecord, TopicPartition
 
 from streamproc.basis import Basis
 from streamproc.engine import messages
+from streamproc.engine.checkpoint import Checkpoint
 from streamproc.engine.frames import Frame
-from streamproc.engine.progress import Progress
 from streamproc.engine.shard import Changes, Shard
 from streamproc.engine.store import Store, StoreError
 from streamproc.errors import StreamprocError
@@ -90,7 +90,7 @@ class ShardLoop:
             first, _ = (await wire.spans(cluster, [self._partition]))[self._partition]
         await self._recover(checkpoint, first)
 
-    async def _recover(self, checkpoint: Progress | None, first: int) -> None:
+    async def _recover(self, checkpoint: Checkpoint | None, first: int) -> None:
         """Bring the store level with the checkpoint. ``first`` is the oldest frame there is."""
         if checkpoint is not None and checkpoint.offset < first:
             raise StreamprocError(
@@ -102,7 +102,7 @@ class ShardLoop:
             await self._in_thread(self._discard, reason)
             await self._in_thread(self._open)
         shard, forgotten = self._shard, self._deployment.control.forgotten
-        stored, shard.offset = shard.progress, max(shard.offset, first)
+        stored, shard.offset = shard.committed, max(shard.offset, first)
         if checkpoint is not None and checkpoint.commits != stored.commits:
             missed = {self._partition: (shard.offset, checkpoint.offset)}
             async for records in wire.read(self._deployment.cluster, missed):
@@ -114,12 +114,12 @@ class ShardLoop:
             await self._in_thread(shard.catch_up, checkpoint, forgotten)
         log.info(
             "Shard %d has %d ties: offset %d came from the store, and %d from Kafka.",
-            *(self._number, shard.progress.ties, stored.offset, shard.offset - stored.offset),
+            *(self._number, shard.committed.ties, stored.offset, shard.offset - stored.offset),
         )
 
-    def _unusable(self, checkpoint: Progress | None, first_offset: int) -> str | None:
+    def _unusable(self, checkpoint: Checkpoint | None, first_offset: int) -> str | None:
         """Why the store cannot be carried on from, if so."""
-        stored = self._shard.progress
+        stored = self._shard.committed
         if stored.origin != self._deployment.origin:
             return "it belongs to another deployment"
         if stored.offset > (checkpoint.offset if checkpoint else 0):
@@ -168,7 +168,7 @@ class ShardLoop:
 
     def _refit_is_due(self, behind: bool) -> bool:
         shard, now = self._shard, time.monotonic()
-        if shard.offset == shard.progress.offset:
+        if shard.offset == shard.committed.offset:
             return False
         if shard.waiting >= self._runtime.most_waiting:
             return True

@@ -71,7 +71,8 @@ def create(
         copies = copies or min(3, brokers)
         if copies > brokers:
             raise StreamprocError(
-                f"--replication-factor {copies} needs as many brokers, and there are {brokers}."
+                f"--replication-factor {copies} needs as many brokers, and there are {brokers}. "
+                "Lower it, or leave it out."
             )
         wanted = {}
         for topic in missing:

@@ -49,13 +49,13 @@ async def trim(deployment: Deployment, partition: TopicPartition, shard: Shard) 
     """Each time the shard's outputs have followed the window, delete the frames far behind it."""
     cluster, done = deployment.cluster, 0
     while True:
-        progress = shard.progress
-        if (horizon := progress.settled.start - MARGIN) <= done:
+        checkpoint = shard.committed
+        if (horizon := checkpoint.settled.start - MARGIN) <= done:
             await asyncio.sleep(1)
             continue
         first, _ = (await wire.spans(cluster, [partition]))[partition]
         prefix, done = _Prefix(horizon), horizon
-        async with aclosing(wire.read(cluster, {partition: (first, progress.offset)})) as reader:
+        async with aclosing(wire.read(cluster, {partition: (first, checkpoint.offset)})) as reader:
             async for records in reader:
                 if not await asyncio.to_thread(prefix.extend, records):
                     break
@@ -63,8 +63,8 @@ async def trim(deployment: Deployment, partition: TopicPartition, shard: Shard) 
             continue
 
         # 1. Write the clock and the prefix's live contacts again.
-        erased = deployment.control.forgotten.first(progress.settled.forgotten)
-        frame = Frame(erased.spare(prefix.live()), progress.clock.newest, time.time())
+        erased = deployment.control.forgotten.first(checkpoint.settled.forgotten)
+        frame = Frame(erased.spare(prefix.live()), checkpoint.clock.newest, time.time())
         async with clients.producer(cluster, compression_type="zstd") as producer:
             sender = wire.Sender(cluster, producer)
             await sender.deliver(
@@ -72,7 +72,7 @@ async def trim(deployment: Deployment, partition: TopicPartition, shard: Shard) 
             )
         # 2. Wait until a checkpoint covers the copies, since a recovery reads no further.
         _, end = (await wire.spans(cluster, [partition]))[partition]
-        while shard.progress.offset < end:
+        while shard.committed.offset < end:
             await asyncio.sleep(0.2)
         # 3. Delete the prefix.
         cut = {kafka.TopicPartition(*partition): prefix.end}

@@ -22,6 +22,9 @@ class _Pulse(msgspec.Struct):
     activity: list[tuple[int, int]]
 
 
+_decode = msgspec.json.Decoder(_Pulse).decode
+
+
 class Watch:
     """What it has heard is saved on the ``control`` topic, for whichever worker leads next."""
 
@@ -30,17 +33,36 @@ class Watch:
         self.rhythm = Rhythm(self._deployment.shards)
         self._unheard: list[tuple[int, _Pulse]] = []
         self._alerts: list[Alert] = []
-        self._saved_at = 0.0
+        self._saved_at, self._resuming = 0.0, True
         self._reached = 0, 0.0  # A day of the clock, and when it was seen.
 
     def hear(self, offset: int, value: bytes) -> None:
-        self._unheard.append((offset, msgspec.json.decode(value, type=_Pulse)))
+        self._unheard.append((offset, _decode(value)))
+
+    def resume(self) -> None:
+        """After a rebalance Faust goes on from its own commit, which may be ahead of the save."""
+        self._unheard, self._resuming = [], True
+
+    async def _missed(self, before: int) -> list[tuple[int, _Pulse]]:
+        cluster, (partition,) = self._deployment.cluster, self._deployment.partitions("pulse")
+        first, _ = (await wire.spans(cluster, [partition]))[partition]
+        span = max(first, self.rhythm.offset + 1), before
+        return [
+            (record.offset, _decode(record.value))
+            async for records in wire.read(cluster, {partition: span})
+            for record in records
+        ]
 
     async def tick(self) -> None:
         deployment, now = self._deployment, time.time()
         saved = deployment.control.notes.get("rhythm")
         if saved and saved["offset"] > self.rhythm.offset:
             self.rhythm = msgspec.convert(saved, Rhythm, str_keys=True)
+        if self._resuming and (heard := self._unheard):
+            heard[:0] = await self._missed(before=heard[0][0])
+            if heard is not self._unheard:  # Another rebalance came meanwhile.
+                return
+            self._resuming = False
         rhythm, pulses, self._unheard = self.rhythm, self._unheard, []
         for offset, pulse in pulses:
             if offset > rhythm.offset:

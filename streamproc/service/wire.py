@@ -6,9 +6,12 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterable, 
 from contextlib import asynccontextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
+import polars as pl
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
 
+from streamproc.arrays import Ints
 from streamproc.engine.frames import Frame
 from streamproc.engine.messages import Messages
 from streamproc.service import clients
@@ -145,3 +148,10 @@ async def latest(cluster: Cluster, partitions: Iterable[TopicPartition]) -> dict
         record.key: record.value async for records in read(cluster, wanted) for record in records
     }
     return {key: value for key, value in values.items() if value is not None}
+
+
+def unpack(records: list[ConsumerRecord]) -> tuple[pl.DataFrame, Ints]:
+    """The contacts of these frames, and the seconds that they bring for the clock."""
+    frames = [Frame.decode(record.value) for record in records]
+    newest = np.array([second for frame in frames for second in frame.newest], np.int64)
+    return pl.concat([frame.contacts for frame in frames], rechunk=True), newest

@@ -90,7 +90,9 @@ async def _join(
     pinned = None if learning.basis is None else Basis.load(learning.basis)
     feed = service.events_topic
     if feed and not await clients.administer(cluster, lambda admin: topics.describe(admin, [feed])):
-        raise StreamprocError(f"--events-topic {feed} does not exist at {cluster.broker}.")
+        raise StreamprocError(
+            f"--events-topic {feed} does not exist at {cluster.broker}. Check its name."
+        )
     deployment = await Deployment.join(
         cluster, model, streaming.shards, key_fingerprint(options), streaming.replication_factor
     )

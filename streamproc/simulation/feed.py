@@ -9,8 +9,8 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
+from streamproc.arrays import Floats, Ints
 from streamproc.errors import StreamprocError
-from streamproc.maths.kernels import Floats, Ints
 from streamproc.simulation.habits import NAMES, draw_seconds, planted_profiles
 from streamproc.simulation.population import Population, draw_population
 from streamproc.units import DAY

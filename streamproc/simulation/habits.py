@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamproc.maths.kernels import Floats
+from streamproc.arrays import Floats
 from streamproc.units import HOUR
 
 # Per layer: its strength on each day from Monday, and its daily bumps as (hour, width, height).

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamproc.maths.kernels import Floats, Ints
+from streamproc.arrays import Floats, Ints, Mask
 from streamproc.simulation.habits import NAMES, POPULARITY
 
 COMMUNITY = 50  # People in a community.
@@ -34,7 +34,7 @@ class Population(NamedTuple):
     period: NDArray[np.int32]  # Minutes, or 0.
 
     @property
-    def bridges(self) -> NDArray[np.bool_]:
+    def bridges(self) -> Mask:
         return np.not_equal(self.a // COMMUNITY, self.b // COMMUNITY)
 
 

@@ -51,10 +51,11 @@ class Gatherer:
         order = keys.arg_sort().to_numpy()
         rank = np.empty(len(order), np.int64)
         rank[order] = np.arange(len(order))
+        rank <<= 32
         packed, at = np.empty(self.contacts, np.int64), 0
         while self._chunks:
             codes, seconds = self._chunks.pop()
-            packed[at : at + len(codes)] = rank[codes.to_physical().to_numpy()] << 32 | seconds
+            packed[at : at + len(codes)] = rank.take(codes.to_physical().to_numpy()) | seconds
             at += len(codes)
         packed.sort()
         keys, start, at = keys.gather(order), 0, 0

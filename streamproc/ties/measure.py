@@ -2,16 +2,20 @@
 
 from typing import NamedTuple, Self
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from streamproc.maths.histogram import Histograms, local_hours
+from streamproc.arrays import Mask
+from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
 from streamproc.maths.spectrum import Peaks, largest_peaks
 from streamproc.settings import Model
+from streamproc.zones import local_hours
 
 LEAST_PEAKS = 3  # The network tests and the dashboard look at three.
+
+
+def kept_peaks(model: Model) -> int:
+    return max(model.peaks, LEAST_PEAKS)
 
 
 class Ties(NamedTuple):
@@ -27,10 +31,10 @@ class Ties(NamedTuple):
         counted = seconds.merge_within(model.merge_within)
         hours = Histories(counted.offsets, local_hours(counted.times, model.zone))
         minutes = counted.distinct(counted.times // 60)
-        peaks = largest_peaks(minutes, max(model.peaks, LEAST_PEAKS), model.sigma)
+        peaks = largest_peaks(minutes, kept_peaks(model), model.sigma)
         return cls(keys, seconds, Histograms.of(hours), peaks)
 
-    def select(self, ties: NDArray[np.bool_]) -> "Ties":
+    def select(self, ties: Mask) -> "Ties":
         if ties.all():
             return self
         peaks = Peaks(self.peaks.energy[ties], self.peaks.cycles[ties])

@@ -7,11 +7,11 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from streamproc.arrays import Floats, Ints
 from streamproc.basis import Basis
 from streamproc.maths.entropy import entropy
 from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories, offsets_of
-from streamproc.maths.kernels import Floats, Ints
 from streamproc.maths.shares import bic_shares, nnls_shares
 from streamproc.maths.spectrum import periodicity
 from streamproc.settings import Model

@@ -5,7 +5,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from streamproc.maths.kernels import Ints
+from streamproc.arrays import Ints
 from streamproc.units import DAY
 
 WITNESSES = 20

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 import streamproc
 from streamproc import Basis, StreamprocError
@@ -143,3 +145,12 @@ def test_a_bad_basis_is_refused(layers, names):
         Basis.from_json(
             {"layers": [{"name": name, "profile": profile} for name, profile in layers]}
         )
+
+
+@pytest.mark.parametrize(("before", "after"), [(2, 2), (4, 4), (3, 6), (8, 5)])
+def test_layers_are_paired_as_scipy_would(before, after):
+    rng = np.random.default_rng(before)
+    old, new = (rng.dirichlet(np.full(168, 0.1), J).T for J in (before, after))
+    cosines = 1 - cdist(old.T, new.T, "cosine")
+    rows, columns = linear_sum_assignment(cosines, maximize=True)
+    np.testing.assert_allclose(match(old, new), [rows, columns, cosines[rows, columns]])

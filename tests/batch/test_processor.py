@@ -2,6 +2,7 @@
 
 import json
 import resource
+import shutil
 from collections import defaultdict
 from itertools import count
 
@@ -10,7 +11,7 @@ import pytest
 
 import streamproc
 from streamproc import Processor, StreamprocError
-from streamproc.batch.replay import paced
+from streamproc.batch.pacing import paced
 from streamproc.engine.store import Store
 from tests.compare import BASIS, assert_same_ties, assert_topics_hold, batch_ties, simulated
 from tests.kafka import streamproc as run
@@ -119,6 +120,26 @@ def test_a_full_disk_is_named_and_loses_nothing(tmp_path):
     with Processor(state=tmp_path, basis=BASIS, **SETTINGS) as processor:
         processor.process(events[100:])
         assert_same_ties(processor.ties(), batch_ties(events, **SETTINGS))
+
+
+@pytest.mark.parametrize("fault", ["a torn end", "a bad spot"])
+def test_only_the_unfinished_end_of_the_log_may_be_dropped(tmp_path, fault):
+    events, crashed = simulated(300, 2), tmp_path / "crashed"
+    with Processor(state=tmp_path / "state", basis=BASIS, **SETTINGS) as processor:
+        processor.process(events[:300])
+        processor.process(events[300:])
+        shutil.copytree(tmp_path / "state", crashed)
+    log = max(crashed.glob("*/*.log"))
+    data = log.read_bytes()
+    if fault == "a torn end":
+        log.write_bytes(data[:-10])
+        with Processor(state=crashed, basis=BASIS, **SETTINGS) as processor:
+            processor.process(events[300:])
+            assert_same_ties(processor.ties(), batch_ties(events, **SETTINGS))
+    else:
+        log.write_bytes(data[:100] + bytes([data[100] ^ 1]) + data[101:])
+        with pytest.raises(StreamprocError, match="damaged"):
+            Processor(state=crashed, basis=BASIS, **SETTINGS)
 
 
 def test_state_is_refused_under_other_settings_and_while_in_use(tmp_path):

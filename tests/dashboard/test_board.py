@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from streamproc.basis import BUILT_IN
 from streamproc.dashboard import overview, queries
 from streamproc.dashboard.board import Board
-from streamproc.engine.messages import basis_messages, iso, one
+from streamproc.engine.messages import basis_messages, one
+from streamproc.units import iso
 from tests.dashboard.running import WHEN, key, value
 
 OWN = {"layers": "shares", "regularity": "regularity", "multiplexity": "entropy"}

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
-from streamproc.engine.messages import iso
+from streamproc.units import iso
 from tests.dashboard.running import MARKUP, Server
 from tests.kafka import QUICK, Broker, Site
 

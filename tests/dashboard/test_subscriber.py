@@ -1,7 +1,8 @@
 import asyncio
 from contextlib import closing
 
-from streamproc.dashboard.board import TOPICS
+from streamproc.dashboard.board import TOPICS, Board
+from streamproc.dashboard.subscriber import LONGEST_ABSENCE_SECONDS, Subscriber
 from streamproc.engine.messages import Messages
 from streamproc.service import topics, wire
 from streamproc.settings import Cluster
@@ -27,3 +28,28 @@ def test_topics_that_are_made_anew_are_read_from_the_beginning(site):
         eventually(lambda: not topics.describe(admin, [cluster.topic("layers")]))
         publish("cd", "ef", "gh")
         eventually(lambda: people() == set("cdefgh"))
+
+
+def test_after_a_long_absence_ties_whose_tombstones_may_be_gone_do_not_linger(site):
+    cluster = Cluster(broker=site.broker.address, prefix=site.prefix)
+    with closing(site.admin()) as admin:
+        topics.create(admin, cluster, TOPICS, 1, 1)
+    subscriber, board = Subscriber(cluster), Board("test")
+
+    async def follow():
+        board.announce("cut_off")
+        following = asyncio.create_task(subscriber(board))
+        await asyncio.to_thread(eventually, lambda: board.state == "live")
+        following.cancel()
+        await asyncio.wait([following])
+        return len(board.ties)
+
+    async def absences():
+        await wire.publish(cluster, [Messages("layers", [key(*"ab")], [value(*"ab", 1)])])
+        assert await follow() == 1
+        await board.receive("layers", [key(*"cd")], [value(*"cd", 1)])  # No longer on the topic.
+        assert await follow() == 2
+        subscriber._heard -= LONGEST_ABSENCE_SECONDS
+        assert await follow() == 1
+
+    asyncio.run(absences())

@@ -9,7 +9,7 @@ import pytest
 import rocksdict
 
 from streamproc import Basis, Processor, StreamprocError
-from streamproc.engine import frames, progress
+from streamproc.engine import checkpoint, frames
 from streamproc.engine.frames import Frame
 from streamproc.ties.gather import pairs
 from tests.compare import WORKED, assert_same_ties, batch_ties
@@ -18,7 +18,7 @@ STATE = Path(__file__).parents[2] / "state"
 SETTINGS = {"timezone": "Europe/Helsinki", "window": "52w"}
 
 
-@pytest.fixture(params=range(1, max(frames.FORMAT, progress.FORMAT) + 1))
+@pytest.fixture(params=range(1, max(frames.FORMAT, checkpoint.FORMAT) + 1))
 def frozen(request, tmp_path):
     return shutil.copytree(STATE / f"v{request.param}", tmp_path / "frozen")
 

@@ -79,7 +79,7 @@ class World:
         if self.random.random() < 0.2:
             shutil.rmtree(path, ignore_errors=True)
         self.shard = Shard(path, MODEL)
-        while self.checkpoint and self.shard.progress.commits != self.checkpoint.commits:
+        while self.checkpoint and self.shard.committed.commits != self.checkpoint.commits:
             self.read(self.random.randint(self.shard.offset, self.checkpoint.offset))
             self.shard.catch_up(self.checkpoint, self.forgotten)
 
@@ -126,7 +126,7 @@ def test_outputs_equal_the_batch_after_any_history(tmp_path, monkeypatch, seed):
         pl.DataFrame(list(world.outputs.values()), expected.schema).sort("a", "b"), expected
     )
     assert (
-        world.shard.progress.ties == sum(len(t.keys) for t in world.shard.ties()) == len(expected)
+        world.shard.committed.ties == sum(len(t.keys) for t in world.shard.ties()) == len(expected)
     )
     world.shard.store.close()
 

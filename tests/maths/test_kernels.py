@@ -6,10 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamproc.maths.entropy import ChanceEntropy, entropy, shuffled
-from streamproc.maths.histogram import Histograms, local_hours
+from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
+from streamproc.maths.kernels import each
 from streamproc.maths.shares import bic_shares, nnls_shares
 from streamproc.maths.spectrum import largest_peaks
+from streamproc.zones import local_hours
 from tests import reference
 
 seeds = st.integers(0, 2**32 - 1)
@@ -154,3 +156,29 @@ def test_peaks_match_a_literal_fft(seed, m, span, n, sigma):
 
 def test_a_contact_in_every_minute_has_no_peak():
     assert not largest_peaks(histories([np.arange(500), np.arange(50_000)]), 3, 10.0).energy.any()
+
+
+def test_bursts_and_rhythms_lose_no_peak_where_the_scan_takes_its_short_cut():
+    rng, ties = np.random.default_rng(0), []
+    for m in rng.integers(4, 80, 300):
+        period = rng.choice([1, 45, 200, 1440])
+        starts = rng.integers(0, 20_000 // period, m) * period
+        ties.append(np.unique(np.repeat(starts, 3) + rng.integers(0, rng.integers(1, 9), 3 * m)))
+    found = largest_peaks(histories(ties), 3, 10.0)
+    expected = np.array([reference.peaks(tie, 3, 10.0) for tie in ties])
+    np.testing.assert_allclose(found.energy, expected[..., 0], rtol=1e-6)
+    np.testing.assert_array_equal(found.cycles, expected[..., 1])
+
+
+def test_jobs_may_start_jobs_of_their_own():
+    assert each(lambda n: sum(each(abs, range(-n, 0))), range(9)) == [
+        0,
+        1,
+        3,
+        6,
+        10,
+        15,
+        21,
+        28,
+        36,
+    ]

@@ -8,8 +8,8 @@ import pytest
 
 from streamproc.errors import StreamprocError
 from streamproc.reading import EventReader, text
-from streamproc.reading.zones import from_wall_clock
 from streamproc.settings import Input
+from streamproc.zones import from_wall_clock
 
 T = 1706207400  # Thursday 25 January 2024, 18:30 UTC
 YEAR = 365 * 86_400

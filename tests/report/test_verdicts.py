@@ -3,7 +3,7 @@ import pytest
 from streamproc.network import TESTS
 from streamproc.report import Verdict, findings
 from streamproc.report.charts import CHARTS
-from streamproc.report.topics import TOPICS
+from streamproc.report.questions import QUESTIONS
 from streamproc.report.verdicts import weigh
 
 
@@ -17,7 +17,7 @@ def judged(key, **result):
 
 
 def test_every_test_has_its_words_and_charts():
-    assert tuple(TOPICS) == tuple(CHARTS) == TESTS
+    assert tuple(QUESTIONS) == tuple(CHARTS) == TESTS
 
 
 def test_a_report_without_tests_has_no_findings():

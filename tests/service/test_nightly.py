@@ -176,3 +176,23 @@ def test_a_forgotten_person_stays_gone_after_a_resend_a_lost_disk_and_a_rebuild(
         for frame in new.records("contacts")
         for key in Frame.decode(frame.value).contacts["key"]
     )
+
+
+def test_a_new_leader_hears_the_pulses_that_the_last_one_had_not_saved(site):
+    def saved():
+        notes = [json.loads(r.value) for r in site.records("control") if r.key == b"rhythm"]
+        return notes and sum(notes[-1]["counts"].values())
+
+    def faust_has_committed():
+        with site.admin() as admin:
+            offsets = admin.list_group_offsets({group: None})[group]
+        return any(commit.offset > pulses[-1].offset for commit in offsets.values())
+
+    worker, group = site.worker("--basis", BASIS).ready(), f"{site.prefix}.watch"
+    eventually(lambda: saved() == 0)
+    site.send(simulated(300, 2).to_dicts())
+    contacts, pulses = site.export()["contacts"].sum(), site.records("pulse")
+    eventually(faust_has_committed)
+    worker.kill()
+    worker.start()
+    eventually(lambda: saved() == contacts)

@@ -1,4 +1,4 @@
-"""How far a shard has come. It is stored with the ties, and published as the checkpoint."""
+"""How far a shard has come. It is stored with the ties, and published with the outputs."""
 
 from typing import Self
 
@@ -30,7 +30,7 @@ class Sweep(msgspec.Struct, frozen=True):
     after: str = ""
 
 
-class Progress(msgspec.Struct, frozen=True):
+class Checkpoint(msgspec.Struct, frozen=True):
     format: int = FORMAT
     origin: str = ""  # The log of frames that the offset is in.
     model: dict[str, str | float] = {}  # The settings that the ties were measured with.
@@ -56,7 +56,7 @@ class Progress(msgspec.Struct, frozen=True):
     def meets(self, weeks: int | None, basis: str, forgotten: int) -> bool:
         return self.sweep is None and self.settled == self.terms(weeks, basis, forgotten)
 
-    def toward(self, terms: Terms) -> "Progress":
+    def toward(self, terms: Terms) -> "Checkpoint":
         """Note that outputs are about to be made on these terms, and plan the sweep they need."""
         if self.ties == 0:
             return replace(self, settled=terms, sweep=None)
@@ -68,7 +68,7 @@ class Progress(msgspec.Struct, frozen=True):
             sweep = None if settled == terms else Sweep(terms)
         return replace(self, settled=settled, sweep=sweep)
 
-    def resumed_by(self, store: "Progress") -> "Progress":
+    def resumed_by(self, store: "Checkpoint") -> "Checkpoint":
         """This checkpoint, taken up by a store that has caught up with its offset but that may
         have missed sweeps."""
         settled = self.settled.no_later_than(store.settled)

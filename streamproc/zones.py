@@ -1,0 +1,68 @@
+"""Between Unix seconds and the wall clock of a zone, for whole arrays, as `zoneinfo` has it."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from streamproc.arrays import Ints
+from streamproc.units import DAY, HOUR
+
+Offset = Callable[[int, ZoneInfo], timedelta | None]
+_MONDAY_TO_EPOCH = 72  # In hours: 1 January 1970 was a Thursday.
+
+
+def to_wall_clock(seconds: Ints, zone: str) -> Ints:
+    """What a zone's clocks show at these instants, in seconds since they showed 1970.
+
+    >>> to_wall_clock(np.array([0]), "Europe/Helsinki")
+    array([7200])
+    """
+    return seconds if zone == "UTC" else seconds + _offsets(seconds, zone, _at_instant)
+
+
+def from_wall_clock(seconds: Ints, zone: str) -> Ints:
+    """The way back. A repeated hour takes its first occurrence, and a skipped one moves forward."""
+    return seconds if zone == "UTC" else seconds - _offsets(seconds, zone, _at_wall_clock)
+
+
+def local_hours(seconds: Ints, zone: str) -> Ints:
+    """Hours on the local clock since a Monday midnight: ``168 * week + 24 * weekday + hour``."""
+    return to_wall_clock(seconds, zone) // HOUR + _MONDAY_TO_EPOCH
+
+
+def _at_instant(second: int, zone: ZoneInfo) -> timedelta | None:
+    return datetime.fromtimestamp(second, zone).utcoffset()
+
+
+def _at_wall_clock(second: int, zone: ZoneInfo) -> timedelta | None:
+    return zone.utcoffset(datetime(1970, 1, 1) + timedelta(seconds=second))
+
+
+def _offsets(seconds: Ints, zone: str, offset: Offset) -> Ints:
+    """Each time's offset from UTC, from a table of the days that occur."""
+    if not len(seconds):
+        return seconds
+    first = int(seconds.min()) // DAY
+    days = seconds // DAY - first
+    used = np.flatnonzero(np.bincount(days))
+    early, change, late = table = np.zeros((3, used[-1] + 1), np.int64)
+    table.T[used] = [_day(first + day, zone, offset) for day in used.tolist()]
+    offsets: Ints = np.where(seconds < change.take(days), early.take(days), late.take(days))
+    return offsets
+
+
+@lru_cache(maxsize=2**16)
+def _day(day: int, zone: str, offset: Offset) -> tuple[int, int, int]:
+    """A day's first offset, the second at which that ends, and its last offset."""
+
+    def at(second: int) -> int:
+        return int((offset(second, ZoneInfo(zone)) or timedelta()).total_seconds())
+
+    seconds = range(day * DAY, (day + 1) * DAY)
+    early, late = at(seconds[0]), at(seconds[-1])
+    lasts = DAY if early == late else bisect_left(seconds, True, key=lambda s: at(s) != early)
+    return early, seconds[0] + lasts, late
