@@ -4,8 +4,10 @@ import asyncio
 import json
 import re
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import kafka
 import polars as pl
 import psutil
 import pytest
@@ -181,18 +183,13 @@ def test_a_forgotten_person_stays_gone_after_a_resend_a_lost_disk_and_a_rebuild(
 def test_a_new_leader_hears_the_pulses_that_the_last_one_had_not_saved(site):
     def saved():
         notes = [json.loads(r.value) for r in site.records("control") if r.key == b"rhythm"]
-        return notes and sum(notes[-1]["counts"].values())
+        return notes and notes[-1]["counts"]
 
-    def faust_has_committed():
-        with site.admin() as admin:
-            offsets = admin.list_group_offsets({group: None})[group]
-        return any(commit.offset > pulses[-1].offset for commit in offsets.values())
-
-    worker, group = site.worker("--basis", BASIS).ready(), f"{site.prefix}.watch"
-    eventually(lambda: saved() == 0)
-    site.send(simulated(300, 2).to_dicts())
-    contacts, pulses = site.export()["contacts"].sum(), site.records("pulse")
-    eventually(faust_has_committed)
-    worker.kill()
-    worker.start()
-    eventually(lambda: saved() == contacts)
+    site.worker().ready().stop()
+    pulse = {"shard": 0, "clock": None, "lag": 0, "activity": [[473_400, 7]]}
+    (sent,) = site.send([pulse], topic=f"{site.prefix}.pulse")
+    group = {"bootstrap_servers": site.broker.address, "group_id": f"{site.prefix}.watch"}
+    with closing(kafka.KafkaConsumer(**group)) as faust:
+        faust.commit({sent.topic_partition: kafka.OffsetAndMetadata(sent.offset + 1, "", -1)})
+    site.worker()
+    eventually(lambda: saved() == {"473400": 7})
