@@ -203,7 +203,7 @@ def main() -> None:
     if options.only != "scaling":
         libraries(options.ties, options.runs)
     if options.only != "libraries":
-        scaling(options.ties)
+        scaling(options.ties // 10)
 
 
 if __name__ == "__main__":

@@ -85,11 +85,6 @@ def worker(folder: Path, ties: int) -> None:
                 running.start()
                 row("5M events on top", describe(settle(site, running, began), len(news)))
                 row("Disk", f"{common.size(running.state) / stored:.0f} B a tie")
-                frames = sum(map(common.size, broker.folder.glob(f"data/{site.prefix}.contacts-*")))
-                row(
-                    "The topic contacts",
-                    f"{frames / (parts * len(past) + len(news)):.1f} B a contact",
-                )
                 if parts == 1:
                     recover(running)
 

@@ -166,6 +166,22 @@ async def delays(cluster: Cluster, live: pl.DataFrame, per_second: int) -> np.nd
     return np.array(found)
 
 
+def a_minute(name: str, site: Site, worker: Worker, live: pl.DataFrame) -> None:
+    def frames() -> int:
+        return sum(map(common.size, site.broker.folder.glob(f"data/{site.prefix}.contacts-*")))
+
+    before, stored = common.cost_so_far(worker.process.pid, 0), frames()
+    took = asyncio.run(delays(cluster_of(site), live, per_second=5000))
+    cpu = settle(site, worker, 0).cpu - before.cpu
+    row(
+        f"Freshness, {name}",
+        *(f"{q:.0%}: {np.quantile(took, q):.2f} s" for q in (0.5, 0.99)),
+        f"{(took < 2).mean():.1%} under 2 s",
+        f"{cpu / len(live) * 1e6:.0f} CPU s a million",
+        f"{(frames() - stored) / len(live):.0f} B a contact in frames",
+    )
+
+
 def freshness(folder: Path) -> None:
     days = list(Simulation(1_020_000, 27, seed=7).contacts())
     stored, coming = days[:182], pl.concat(days[182:]).unique(maintain_order=True)
@@ -176,15 +192,22 @@ def freshness(folder: Path) -> None:
         settle(site, worker, 0)
         print(f"{site.settle()['ties']:,} ties stored")
         # First a minute within the last stored day, and then one in which the clock passes three.
-        still = (
-            coming[:300_000].with_columns(second=pl.lit(midnight - 1, pl.Int64)).unique(["a", "b"])
-        )
+        still = coming[:300_000].with_columns(second=pl.lit(midnight - 1, pl.Int64))
+        still = still.unique(["a", "b"])
         still = pl.concat([still.with_columns(pl.col("second") - n) for n in (1, 0)])[:300_000]
-        for name, live in ("window still", still), ("window moving", coming[:300_000]):
-            took = asyncio.run(delays(cluster_of(site), live, per_second=5000))
-            quantiles = (f"{q:.0%}: {np.quantile(took, q):.2f} s" for q in (0.5, 0.99))
-            row(f"Freshness, {name}", *quantiles, f"{(took < 2).mean():.1%} under 2 s")
-            settle(site, worker, 0)
+        a_minute("window still", site, worker, still)
+        a_minute("window moving", site, worker, coming[:300_000])
+
+        # Then one in which one event in 1,000 is for a tie of a million contacts.
+        pair = {"a": pl.lit("ann"), "b": pl.lit("bo")}
+        huge = pl.select(**pair, second=midnight - 13 * pl.int_range(1, 1_000_001))
+        asyncio.run(produce(cluster_of(site), huge.iter_slices(200_000)))
+        settle(site, worker, 0)
+        its_turn = pl.int_range(pl.len()) % 1000 == 0
+        mixed = coming[300_000:].with_columns(
+            pl.when(its_turn).then(one).otherwise(end).alias(end) for end, one in pair.items()
+        )
+        a_minute("beside a huge tie", site, worker, mixed[:300_000])
 
 
 def main(*parts: str) -> None:

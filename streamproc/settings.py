@@ -232,6 +232,16 @@ class Service(Group):
             raise StreamprocError("--nightly-at must be a time such as 03:00, or never.")
 
 
+@dataclass(frozen=True)
+class Analysis:
+    """The groups that `analyze`, `replay` and the nightly job all need."""
+
+    model: Model
+    study: Study
+    learning: Learning
+    input: Input
+
+
 def check_agreement(
     mine: Mapping[str, Any], theirs: Mapping[str, Any], whose: str, advice: str
 ) -> None:

@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import streamproc
+from streamproc.maths.histogram import Histograms
+from streamproc.maths.histories import offsets_of
 from streamproc.simulation import Simulation
 
 WORKED = Path(__file__).parent / "cases/worked"
@@ -47,3 +50,12 @@ def assert_topics_hold(table_of, expected):
         assert {t[pair]["contacts"] for t in (layers, regularity, multiplexity)} == {
             tie["contacts"]
         }, pair
+
+
+def sparse(dense):
+    """Histograms from a matrix with a row for each tie."""
+    ties, hours = np.nonzero(dense)
+    sizes = np.bincount(ties, minlength=len(dense))
+    return Histograms(
+        offsets_of(sizes), hours.astype(np.uint8), dense[ties, hours].astype(np.int64)
+    )

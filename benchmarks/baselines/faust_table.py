@@ -6,6 +6,7 @@ into RESULT, so that its slow start does not count against it.
 """
 
 import asyncio
+import gc
 import os
 import sys
 import time
@@ -13,6 +14,7 @@ from array import array
 from pathlib import Path
 
 import faust
+import uvloop
 
 broker, topic, folder, events, result = sys.argv[1:]
 EMPTY = bytes(168 * 4)
@@ -50,4 +52,5 @@ async def main() -> None:
     await asyncio.Event().wait()
 
 
-asyncio.run(main())
+gc.set_threshold(200_000, 10, 10)  # As streamproc has it.
+uvloop.run(main())

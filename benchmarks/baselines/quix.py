@@ -5,6 +5,7 @@ changelog topic, and rare commits so that most updates stay in its cache.
 Arguments: BROKER TOPIC STATE EVENTS.
 """
 
+import gc
 import sys
 from array import array
 
@@ -33,5 +34,6 @@ app = Application(
     consumer_extra_config={"fetch.queue.backoff.ms": 10},
 )
 app.dataframe(app.topic(topic)).update(count, stateful=True)
+gc.set_threshold(200_000, 10, 10)  # As streamproc has it.
 app.run(count=int(events), collect=False)
 assert counted == int(events)

@@ -8,8 +8,8 @@ from streamproc.ahead import ahead
 from streamproc.batch.progress import Progress, silent
 from streamproc.batch.result import Result
 from streamproc.batch.survey import Survey
-from streamproc.reading import Log, read_ids, read_log
-from streamproc.settings import Input, Learning, Model, Study, split_keywords
+from streamproc.reading import Log, read_log
+from streamproc.settings import Analysis, Input, Learning, Model, Study, split_keywords
 from streamproc.ties.gather import Gatherer, keyed
 from streamproc.ties.measure import Ties
 from streamproc.ties.window import Clock
@@ -30,22 +30,15 @@ def analyze(logs: Any, **settings: Any) -> Result:
     >>> result.ties.select("a", "b", "contacts", "share_workweek_daytime").rows()
     [('ann', 'bo', 2, 1.0)]
     """
-    return analyze_logs(logs, *split_keywords(settings, Model, Input, Learning, Study))
+    return analyze_logs(logs, Analysis(*split_keywords(settings, Model, Study, Learning, Input)))
 
 
 def analyze_logs(
-    logs: Any,
-    model: Model,
-    options: Input,
-    learning: Learning,
-    study: Study,
-    out: Path | None = None,
-    progress: Progress = silent,
+    logs: Any, settings: Analysis, out: Path | None = None, progress: Progress = silent
 ) -> Result:
     """With ``out``, also write the result folder."""
-    survey, gatherer = Survey(model, learning, study), Gatherer()
-    subscribers = read_subscribers(study, options)
-    with open_log(logs, model, options, out, progress) as log:
+    model, survey, gatherer = settings.model, Survey(settings), Gatherer()
+    with open_log(logs, settings, out, progress) as log:
         start = window_start(log, model)
         for contacts in ahead(map(keyed, log.batches())):
             gatherer.add(contacts.filter(contacts["second"] >= start) if start else contacts)
@@ -54,27 +47,24 @@ def analyze_logs(
         survey.add([ties])
         progress("Measuring ties", len(ties.seconds.times), gatherer.contacts)
     progress("Choosing the basis", 0, None)
-    result = survey.finish(
-        survey.choose_basis(), account(log, gatherer.contacts, survey), subscribers, progress
-    )
+    result = survey.finish(survey.choose_basis(), account(log, gatherer.contacts, survey), progress)
     if out is not None:
         result.write(out)
     return result
 
 
-def open_log(logs: Any, model: Model, options: Input, out: Path | None, progress: Progress) -> Log:
+def open_log(logs: Any, settings: Analysis, out: Path | None, progress: Progress) -> Log:
     """Read logs, and leave ``rejects.csv`` in the result folder."""
     log = read_log(
-        logs, options, model.timezone, progress=lambda rows: progress("Reading", rows, None)
+        logs,
+        settings.input,
+        settings.model.timezone,
+        progress=lambda rows: progress("Reading", rows, None),
     )
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)
         log.write_rejects(out / "rejects.csv")
     return log
-
-
-def read_subscribers(study: Study, options: Input) -> list[str] | None:
-    return None if study.subscribers is None else read_ids(study.subscribers, options)
 
 
 def window_start(log: Log, model: Model) -> int:

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from streamproc.basis import BUILT_IN
-from streamproc.batch.analyze import account, open_log, read_subscribers, window_start
+from streamproc.batch.analyze import account, open_log, window_start
 from streamproc.batch.pacing import paced
 from streamproc.batch.progress import Progress, silent
 from streamproc.batch.result import Result
 from streamproc.batch.survey import Survey
 from streamproc.engine.embedded import Engine
 from streamproc.engine.messages import one
-from streamproc.settings import Input, Learning, Model, Streaming, Study
+from streamproc.settings import Analysis, Streaming
 
 
 class TopicFiles(ExitStack):
@@ -42,20 +42,17 @@ class TopicFiles(ExitStack):
 def replay_to_folder(
     logs: Any,
     out: Path,
-    model: Model,
-    options: Input,
-    learning: Learning,
-    study: Study,
+    settings: Analysis,
     streaming: Streaming,
     speed: float | None = None,
     progress: Progress = silent,
 ) -> Result:
     """Run a deployment's life in one process: stream the logs, then do its nightly job on the
     stored ties, and swap to the basis that this chooses."""
-    survey, subscribers = Survey(model, learning, study), read_subscribers(study, options)
+    model, survey = settings.model, Survey(settings)
     basis = survey.pinned or BUILT_IN
     with (
-        open_log(logs, model, options, out, progress) as log,
+        open_log(logs, settings, out, progress) as log,
         TopicFiles(out / "topics") as sink,
         closing(Engine(model, basis, shards=streaming.shards or 1, sink=sink)) as engine,
     ):
@@ -70,7 +67,7 @@ def replay_to_folder(
         choice = survey.choose_basis()
         engine.basis = choice.basis
         engine.run()
-        result = survey.finish(choice, account(log, in_window, survey), subscribers, progress)
+        result = survey.finish(choice, account(log, in_window, survey), progress)
         sink(*one("reports", "current", result.report))
     result.write(out)
     return result

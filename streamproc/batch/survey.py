@@ -4,7 +4,7 @@ Files, a replay's store and the ``contacts`` topic are three sources for this on
 their ties a part at a time, so its memory follows the number of ties and not of contacts.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from streamproc.basis.learning import MOST_TIES, Choice, Sample, choose_basis
 from streamproc.batch.progress import Progress, silent
 from streamproc.batch.result import Result
 from streamproc.maths.histories import Histories
-from streamproc.settings import Learning, Model, Study
+from streamproc.reading import read_ids
+from streamproc.settings import Analysis
 from streamproc.ties.measure import LEAST_PEAKS, Ties
 from streamproc.ties.table import (
     DETAILS,
@@ -32,16 +33,16 @@ from streamproc.zones import local_hours
 
 
 class Survey:
-    def __init__(
-        self, model: Model, learning: Learning, study: Study, pinned: Basis | None = None
-    ) -> None:
-        self._model, self._learning, self._study = model, learning, study
-        self.pinned = pinned if learning.basis is None else Basis.load(learning.basis)
+    def __init__(self, settings: Analysis, pinned: Basis | None = None) -> None:
+        self._model, self._learning, self._study = settings.model, settings.learning, settings.study
+        basis, subscribers = self._learning.basis, self._study.subscribers
+        self.pinned = pinned if basis is None else Basis.load(basis)
+        self._subscribers = None if subscribers is None else read_ids(subscribers, settings.input)
         self._tables: list[pl.DataFrame] = []
         self._sample: list[pl.DataFrame] = []
         self._contacts = 0  # Counted, in all ties.
         self._weak = 0  # Of those, in ties under --min-contacts.
-        self.add([no_ties(model)])
+        self.add([no_ties(self._model)])
 
     def add(self, parts: Iterable[Ties]) -> None:
         for ties in parts:
@@ -92,11 +93,7 @@ class Survey:
         return choose_basis(sample, self._learning, current)
 
     def finish(
-        self,
-        choice: Choice,
-        account: dict[str, Any],
-        subscribers: Collection[str] | None = None,
-        progress: Progress = silent,
+        self, choice: Choice, account: dict[str, Any], progress: Progress = silent
     ) -> Result:
         """Fit the ties and run the tests. ``account`` is the report's ``input``."""
         basis, total, self._sample = choice.basis, sum(map(len, self._tables)), []
@@ -120,7 +117,7 @@ class Survey:
                 table.drop(DETAILS),
                 histograms_of(table),
                 basis,
-                subscribers=subscribers,
+                subscribers=self._subscribers,
                 seed=self._learning.seed,
                 progress=lambda _: progress("Testing the network", 1, len(TESTS)),
             )

@@ -7,7 +7,7 @@ import typer
 
 from streamproc.cli.options import Json, Logs, with_settings
 from streamproc.cli.output import progress_bars, show_report
-from streamproc.settings import Input, Learning, Model, Study
+from streamproc.settings import Analysis, Input, Learning, Model, Study
 
 
 @with_settings
@@ -27,5 +27,5 @@ def analyze(
     from streamproc.batch.analyze import analyze_logs
 
     with progress_bars() as progress:
-        result = analyze_logs(logs, model, options, learning, study, out, progress)
+        result = analyze_logs(logs, Analysis(model, study, learning, options), out, progress)
     show_report(as_json, result.report, out)

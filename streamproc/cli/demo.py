@@ -11,7 +11,7 @@ from streamproc.cli.dashboard import DEFAULT_PORT, Host, Port, TokenFile, run_da
 from streamproc.cli.options import with_settings
 from streamproc.cli.output import counts, progress_bars, show_report
 from streamproc.errors import StreamprocError
-from streamproc.settings import Input, Learning, Model, Streaming, Study
+from streamproc.settings import Analysis, Input, Learning, Model, Streaming, Study
 
 TIES, WEEKS = 20_000, 26
 SPEED = 3600  # Of the simulated feed: an hour a second.
@@ -46,55 +46,45 @@ def demo(
         raise StreamprocError(f"--speed must be above 0, not {speed}.")
     if not logs:
         model = replace(model, timezone=model.timezone or "UTC", window=model.window or f"{WEEKS}w")
+    settings = Analysis(model, study, learning, options)
     if out is not None:
-        _write_results(logs, out, model, options, learning, study, speed)
+        _write_results(logs, out, settings, speed)
         return
 
     import polars as pl
 
-    from streamproc.batch.analyze import open_log, read_subscribers
+    from streamproc.batch.analyze import open_log
     from streamproc.dashboard.access import Access, read_token
     from streamproc.dashboard.demo import Demo
     from streamproc.simulation import Simulation
 
     access = Access(host, port, read_token(token_file))
-    settings = model, learning, study, read_subscribers(study, options)
     if not logs:
         days = Simulation(TIES, weeks=1000, seed=learning.seed).contacts()
         past = pl.concat(islice(days, 7 * WEEKS))
-        run_dashboard("simulated feed", Demo([past], days, speed or SPEED, *settings), access)
+        run_dashboard("simulated feed", Demo([past], days, speed or SPEED, settings), access)
         return
     with progress_bars() as progress:
-        log = open_log(logs, model, options, None, progress)
+        log = open_log(logs, settings, None, progress)
     with log:
         if log.tally.rejected:
             typer.echo(f"Rejected: {counts(log.tally.rejected)}. With --out, see rejects.csv.")
         frames = log.in_time_order(250_000)
-        source = (
-            Demo([], frames, speed, *settings) if speed else Demo(frames, None, None, *settings)
-        )
+        source = Demo([], frames, speed, settings) if speed else Demo(frames, None, None, settings)
         run_dashboard(Path(logs[0]).name, source, access)
 
 
 def _write_results(
-    logs: list[str] | None,
-    out: Path,
-    model: Model,
-    options: Input,
-    learning: Learning,
-    study: Study,
-    speed: float | None,
+    logs: list[str] | None, out: Path, settings: Analysis, speed: float | None
 ) -> None:
     import polars as pl
 
     from streamproc.batch.replay import replay_to_folder
     from streamproc.simulation import Simulation
 
-    events = logs or pl.concat(Simulation(TIES, WEEKS, learning.seed).contacts()).select(
+    events = logs or pl.concat(Simulation(TIES, WEEKS, settings.learning.seed).contacts()).select(
         source="a", target="b", time="second"
     )
     with progress_bars() as progress:
-        result = replay_to_folder(
-            events, out, model, options, learning, study, Streaming(), speed, progress
-        )
+        result = replay_to_folder(events, out, settings, Streaming(), speed, progress)
     show_report(False, result.report, out)

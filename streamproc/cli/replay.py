@@ -1,6 +1,6 @@
 """``streamproc replay``."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +9,7 @@ import typer
 from streamproc.cli.options import Json, Logs, with_settings
 from streamproc.cli.output import counts, progress_bars, show, show_report
 from streamproc.errors import StreamprocError
-from streamproc.settings import Cluster, Input, Learning, Model, Streaming, Study
+from streamproc.settings import Analysis, Cluster, Input, Learning, Model, Streaming, Study
 
 
 @with_settings
@@ -40,11 +40,10 @@ def replay(
     from streamproc.batch.pacing import paced
     from streamproc.batch.replay import replay_to_folder
 
+    settings = Analysis(model, study, learning, options)
     if out is not None:
         with progress_bars() as progress:
-            result = replay_to_folder(
-                logs, out, model, options, learning, study, streaming, speed, progress
-            )
+            result = replay_to_folder(logs, out, settings, streaming, speed, progress)
         show_report(as_json, result.report, out)
         return
     if cluster.broker is None:
@@ -52,8 +51,8 @@ def replay(
 
     from streamproc.service import clients, operations
 
-    model = clients.run(cluster, operations.with_zone(cluster, model))
-    with progress_bars() as progress, open_log(logs, model, options, None, progress) as log:
+    settings = replace(settings, model=clients.run(cluster, operations.with_zone(cluster, model)))
+    with progress_bars() as progress, open_log(logs, settings, None, progress) as log:
         if rejects is not None:
             log.write_rejects(rejects)
         frames = paced(log.in_time_order(100_000), speed, tick=0.05)

@@ -8,7 +8,7 @@ import typer
 
 from streamproc.cli.options import Json, with_settings
 from streamproc.cli.output import progress_bars, show, show_report
-from streamproc.settings import Cluster, Input, Learning, Model, Service, Streaming, Study
+from streamproc.settings import Analysis, Cluster, Input, Learning, Model, Service, Streaming, Study
 
 
 @with_settings
@@ -30,7 +30,8 @@ def worker(
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("streamproc").setLevel(logging.INFO)
-    clients.run(cluster, run_worker(cluster, service, model, streaming, learning, study, options))
+    settings = Analysis(model, study, learning, options)
+    clients.run(cluster, run_worker(cluster, service, streaming, settings))
 
 
 @with_settings
@@ -89,6 +90,7 @@ def nightly(
     from streamproc.service import clients
     from streamproc.service.nightly import run_nightly
 
+    settings = Analysis(Model(), study, learning, options)
     with progress_bars() as progress:
-        result = clients.run(cluster, run_nightly(cluster, learning, study, options, out, progress))
+        result = clients.run(cluster, run_nightly(cluster, settings, out, progress))
     show_report(as_json, result.report, out)

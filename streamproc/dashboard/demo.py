@@ -10,14 +10,14 @@ from typing import TypeVar
 
 import polars as pl
 
-from streamproc.basis import BUILT_IN, Basis
+from streamproc.basis import BUILT_IN
 from streamproc.basis.learning import Choice
 from streamproc.batch.pacing import paced
 from streamproc.batch.survey import Survey
 from streamproc.dashboard.board import Board, Column, State
 from streamproc.engine.embedded import Engine
 from streamproc.engine.messages import one
-from streamproc.settings import Learning, Model, Study
+from streamproc.settings import Analysis
 
 T = TypeVar("T")
 
@@ -66,10 +66,7 @@ class Demo:
     past: Iterable[pl.DataFrame]
     live: Iterable[pl.DataFrame] | None
     speed: float | None
-    model: Model
-    learning: Learning
-    study: Study
-    subscribers: list[str] | None
+    settings: Analysis
 
     async def __call__(self, board: Board) -> None:
         sink = _Handover(board)
@@ -82,13 +79,13 @@ class Demo:
                 await asyncio.wait_for(streaming, 2 * TICK_SECONDS)
 
     def _stream(self, sink: _Handover) -> None:
-        basis = BUILT_IN if self.learning.basis is None else Basis.load(self.learning.basis)
         sink.announce("catching_up", "Reading the contacts. A first run also compiles the maths.")
-        with closing(Engine(self.model, basis, sink=sink)) as engine:
+        survey = Survey(self.settings)
+        with closing(Engine(self.settings.model, survey.pinned or BUILT_IN, sink=sink)) as engine:
             engine.run()
             for contacts in self.past:
                 engine.run(contacts)
-            choice, testing = self._nightly(engine, sink)
+            choice, testing = _nightly(survey, engine, sink)
             for contacts in paced(self.live or (), self.speed, TICK_SECONDS):
                 if choice.done():
                     engine.basis = choice.result().basis
@@ -99,20 +96,21 @@ class Demo:
             sink.announce("catching_up", "Learning the layers and testing the network.")
             if self.live:
                 testing.result()
-                choice, testing = self._nightly(engine, sink)
+                choice, testing = _nightly(Survey(self.settings), engine, sink)
             engine.basis = choice.result().basis
             engine.run()
             testing.result()
         sink.announce("finished")
 
-    def _nightly(self, engine: Engine, sink: _Handover) -> tuple[Future[Choice], Future[None]]:
-        """Start choosing a basis for the ties as they are now, and then testing them."""
-        survey = Survey(self.model, self.learning, self.study)
-        survey.add(engine.ties())
-        choice = _in_background(survey.choose_basis)
 
-        def test() -> None:
-            result = survey.finish(choice.result(), {}, self.subscribers)
-            sink(*one("reports", "current", result.report))
+def _nightly(
+    survey: Survey, engine: Engine, sink: _Handover
+) -> tuple[Future[Choice], Future[None]]:
+    """Start choosing a basis for the ties as they are now, and then testing them."""
+    survey.add(engine.ties())
+    choice = _in_background(survey.choose_basis)
 
-        return choice, _in_background(test)
+    def test() -> None:
+        sink(*one("reports", "current", survey.finish(choice.result(), {}).report))
+
+    return choice, _in_background(test)

@@ -22,12 +22,6 @@ class Histograms(NamedTuple):
         """Count each tie's `local_hours` by hour of the week."""
         return cls(*_count(hours.offsets, hours.times))
 
-    @classmethod
-    def from_dense(cls, dense: Ints) -> Self:
-        ties, hours = np.nonzero(dense)
-        sizes = np.bincount(ties, minlength=len(dense))
-        return cls(offsets_of(sizes), hours.astype(np.uint8), dense[ties, hours].astype(np.int64))
-
     def between(self, start: int, stop: int) -> "Histograms":
         """The ties from ``start`` up to ``stop``, without a copy of their bins."""
         offsets = self.offsets[start : stop + 1]

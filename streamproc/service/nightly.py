@@ -10,7 +10,7 @@ from aiokafka import TopicPartition
 
 from streamproc.basis import Basis
 from streamproc.basis.learning import Choice
-from streamproc.batch.analyze import PART, read_subscribers
+from streamproc.batch.analyze import PART
 from streamproc.batch.progress import Progress, silent
 from streamproc.batch.result import Result
 from streamproc.batch.survey import Survey
@@ -19,7 +19,7 @@ from streamproc.reading.rules import Rules
 from streamproc.service import wire
 from streamproc.service.control import note
 from streamproc.service.deployment import Deployment, key_fingerprint
-from streamproc.settings import Cluster, Input, Learning, Study
+from streamproc.settings import Analysis, Cluster, Input
 from streamproc.ties.gather import Gatherer
 from streamproc.ties.measure import Ties
 from streamproc.ties.window import Clock
@@ -76,20 +76,19 @@ class _Reading:
 
 async def refresh_basis(
     deployment: Deployment,
-    learning: Learning,
-    study: Study,
-    options: Input,
+    settings: Analysis,
     progress: Progress = silent,
 ) -> tuple[Survey, Choice, dict[str, Any]]:
     """Read the contacts so far, and publish a better basis unless the current one is held.
 
     Also returns the survey, and the report's ``input``.
     """
-    control, current = deployment.control, deployment.basis
+    control, current, learning = deployment.control, deployment.basis, settings.learning
     if not current.is_calendar:  # Unless told otherwise, learn more of the same.
         learning = replace(learning, layers=learning.layers or len(current.names))
-    survey = Survey(deployment.model, learning, study, pinned=current if control.held else None)
-    reading = _Reading(deployment, survey, options)
+    settings = replace(settings, model=deployment.model, learning=learning)
+    survey = Survey(settings, pinned=current if control.held else None)
+    reading = _Reading(deployment, survey, settings.input)
     spans = await wire.spans(deployment.cluster, deployment.partitions("contacts"))
     frames = sum(end - first for first, end in spans.values())
     for partition, span in spans.items():
@@ -108,20 +107,18 @@ async def refresh_basis(
 
 async def run_nightly(
     cluster: Cluster,
-    learning: Learning,
-    study: Study,
-    options: Input,
+    settings: Analysis,
     out: Path | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Refresh the basis, run the tests, and publish the report."""
+    """Refresh the basis, run the tests, and publish the report. The deployment's model holds."""
     deployment, began = await Deployment.open(cluster), time.time()
-    if study.subscribers is not None:
-        deployment.check_key(key_fingerprint(options))
-    subscribers = read_subscribers(study, options)
-    await deployment.start_with(None if learning.basis is None else Basis.load(learning.basis))
-    survey, choice, account = await refresh_basis(deployment, learning, study, options, progress)
-    result = survey.finish(choice, account, subscribers, progress)
+    if settings.study.subscribers is not None:
+        deployment.check_key(key_fingerprint(settings.input))
+    pinned = settings.learning.basis
+    await deployment.start_with(None if pinned is None else Basis.load(pinned))
+    survey, choice, account = await refresh_basis(deployment, settings, progress)
+    result = survey.finish(choice, account, progress)
     result.report["time"] = iso(began)
     reports = [one("reports", key, result.report) for key in (iso(began)[:10], "current")]
     await wire.publish(cluster, [*reports, note("nightly", {"time": began})])
@@ -130,7 +127,7 @@ async def run_nightly(
     return result
 
 
-async def learn_early(cluster: Cluster, learning: Learning, study: Study, options: Input) -> None:
+async def learn_early(cluster: Cluster, settings: Analysis) -> None:
     """The basis alone, with no report."""
-    deployment = await Deployment.open(cluster)
-    await refresh_basis(deployment, learning, replace(study, skip_tests=True), options)
+    untested = replace(settings, study=replace(settings.study, skip_tests=True, subscribers=None))
+    await refresh_basis(await Deployment.open(cluster), untested)

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -17,9 +16,9 @@ from streamproc.service import clients, wire
 from streamproc.service.control import note
 from streamproc.service.nightly import learn_early, run_nightly
 from streamproc.service.runtime import Runtime, log
-from streamproc.settings import Cluster, Input, Learning, Study
+from streamproc.settings import Analysis, Cluster
 
-Job = Callable[..., Coroutine[Any, Any, object]]
+Job = Callable[[Cluster, Analysis], Coroutine[Any, Any, object]]
 
 _FIRST_RETRY, _LAST_RETRY = 30.0, 3600.0
 _LEARNING_PAUSE = 60.0  # Seconds between early tries at a basis.
@@ -38,10 +37,10 @@ def last_due(at: str, zone: str, now: float) -> float:
     return (today if today.timestamp() <= now else today - timedelta(days=1)).timestamp()
 
 
-def _in_process(job: Job, cluster: Cluster, outcome: Connection) -> None:
+def _in_process(job: Job, cluster: Cluster, settings: Analysis, outcome: Connection) -> None:
     os.nice(10)
     try:
-        clients.run(cluster, job(cluster))
+        clients.run(cluster, job(cluster, settings))
     except StreamprocError as error:
         outcome.send(str(error))
         raise SystemExit(1) from None
@@ -54,9 +53,7 @@ class Schedule:
 
     runtime: Runtime
     at: str
-    learning: Learning
-    study: Study
-    options: Input
+    settings: Analysis
     _retry_at: float = 0.0
     _pause: float = _FIRST_RETRY
     _tried_with: float = 500.0  # Contacts heard of at the last early try.
@@ -82,9 +79,11 @@ class Schedule:
     async def _run(self, job: Job) -> None:
         deployment, spawn = self.runtime.deployment, multiprocessing.get_context("spawn")
         outcome, sending = spawn.Pipe(duplex=False)
-        unpinned = replace(self.learning, basis=None)  # A pin was published at the worker's start.
-        job = partial(job, learning=unpinned, study=self.study, options=self.options)
-        process = spawn.Process(target=_in_process, args=(job, deployment.cluster, sending))
+        # A pinned basis was published when the worker started, and may have been changed since.
+        settings = replace(self.settings, learning=replace(self.settings.learning, basis=None))
+        process = spawn.Process(
+            target=_in_process, args=(job, deployment.cluster, settings, sending)
+        )
         process.start()
         log.info("The nightly job is running as process %d.", process.pid)
         try:

@@ -25,7 +25,7 @@ from streamproc.service.membership import Membership
 from streamproc.service.runtime import Runtime, log
 from streamproc.service.schedule import Schedule
 from streamproc.service.watch import Watch
-from streamproc.settings import Cluster, Input, Learning, Model, Service, Streaming, Study
+from streamproc.settings import Analysis, Cluster, Service, Streaming
 
 
 class Loop(faust.Service):
@@ -80,14 +80,10 @@ def _lock(state: Path) -> IO[str]:
 
 
 async def _join(
-    cluster: Cluster,
-    service: Service,
-    model: Model,
-    streaming: Streaming,
-    learning: Learning,
-    options: Input,
+    cluster: Cluster, service: Service, streaming: Streaming, settings: Analysis
 ) -> Deployment:
-    pinned = None if learning.basis is None else Basis.load(learning.basis)
+    model, options, basis = settings.model, settings.input, settings.learning.basis
+    pinned = None if basis is None else Basis.load(basis)
     feed = service.events_topic
     if feed and not await clients.administer(cluster, lambda admin: topics.describe(admin, [feed])):
         raise StreamprocError(
@@ -104,31 +100,25 @@ async def _join(
 
 
 async def run_worker(
-    cluster: Cluster,
-    service: Service,
-    model: Model,
-    streaming: Streaming,
-    learning: Learning,
-    study: Study,
-    options: Input,
+    cluster: Cluster, service: Service, streaming: Streaming, settings: Analysis
 ) -> None:
     """Serve until SIGINT or SIGTERM."""
     if service.state is None:
         raise StreamprocError("Say where the worker keeps its state, with --state DIR.")
-    EventReader(options, model.zone)  # Bad input settings should found no deployment.
+    EventReader(settings.input, settings.model.zone)  # Bad settings should found no deployment.
     with _lock(service.state):
-        deployment = await _join(cluster, service, model, streaming, learning, options)
+        deployment = await _join(cluster, service, streaming, settings)
         runtime = Runtime(
             deployment, service.state, streaming.refit_interval, service.session_timeout
         )
         membership, watch = Membership(runtime), Watch(runtime, service.silence)
-        schedule = Schedule(runtime, service.nightly_at, learning, study, options)
+        schedule = Schedule(runtime, service.nightly_at, settings)
         app = make_app(runtime, service, membership, watch)
         as_leader = partial(_as_leader, app, TP(cluster.topic("pulse"), 0))
 
         runs: dict[str, Callable[[], Awaitable[None]]] = {
             "control": deployment.control.follow,
-            "intake": IntakeLoop(runtime, options, service.events_topic).run,
+            "intake": IntakeLoop(runtime, settings.input, service.events_topic).run,
             "membership": membership.run,
             "watch": lambda: as_leader(watch.tick),
             "schedule": lambda: as_leader(lambda: schedule.tick(sum(watch.rhythm.counts.values()))),

@@ -10,10 +10,9 @@ from streamproc import Basis, StreamprocError
 from streamproc.basis import BUILT_IN, orthogonal, recurrent
 from streamproc.basis.gain import HeldOut
 from streamproc.basis.names import match, name_layers
-from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
 from streamproc.simulation import Simulation
-from tests.compare import simulated
+from tests.compare import simulated, sparse
 
 
 def learn(events, **settings):
@@ -104,9 +103,7 @@ def test_orthogonal_hals_follows_its_definition():
     rng = np.random.default_rng(2)
     counts, starts = rng.poisson(0.2, (5000, 168)), rng.random((3, 168, 4))
     X = counts / counts.sum(axis=1, keepdims=True)
-    for found, H in zip(
-        orthogonal.factorise(Histograms.from_dense(counts), starts, 5), starts, strict=True
-    ):
+    for found, H in zip(orthogonal.factorise(sparse(counts), starts, 5), starts, strict=True):
         H, G = H / np.linalg.norm(H, axis=0), np.zeros((5000, 4))
         for _ in range(5):
             for j in range(4):

@@ -13,6 +13,7 @@ from streamproc.maths.shares import bic_shares, nnls_shares
 from streamproc.maths.spectrum import largest_peaks
 from streamproc.zones import local_hours
 from tests import reference
+from tests.compare import sparse
 
 seeds = st.integers(0, 2**32 - 1)
 seconds = st.integers(1_700_000_000, 1_740_000_000)
@@ -81,7 +82,7 @@ def test_bic_shares_are_the_optimum_over_all_subsets(J, ties, seed):
     H = random_basis(rng, J)
     x = random_ties(rng, H, ties)
     found, expected = (
-        bic_shares(Histograms.from_dense(x), H),
+        bic_shares(sparse(x), H),
         [reference.bic_shares(t, H) for t in x],
     )
     np.testing.assert_array_equal(found > 0, np.array(expected) > 0)
@@ -94,7 +95,7 @@ def test_bic_shares_are_stationary_even_for_huge_and_tiny_ties(seed, J):
     rng = np.random.default_rng(seed)
     H = random_basis(rng, J)
     x = random_ties(rng, H, 300) * rng.choice([1, 1, 7, 10_000], (300, 1))
-    shares = bic_shares(Histograms.from_dense(x), H)
+    shares = bic_shares(sparse(x), H)
     gradient = (x / (shares @ H.T)) @ H / x.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(gradient[shares > 0], 1, atol=1e-4)
     np.testing.assert_allclose(shares.sum(axis=1), 1)
@@ -102,7 +103,7 @@ def test_bic_shares_are_stationary_even_for_huge_and_tiny_ties(seed, J):
 
 def test_of_equal_layers_the_earlier_wins():
     H = random_basis(np.random.default_rng(0), 2)[:, [0, 1, 0, 1]]
-    shares = bic_shares(Histograms.from_dense(random_ties(np.random.default_rng(1), H, 200)), H)
+    shares = bic_shares(sparse(random_ties(np.random.default_rng(1), H, 200)), H)
     assert not shares[:, 2:].any()
     assert (shares[:, :2] > 0).all(axis=1).any()
 
@@ -113,7 +114,7 @@ def test_nnls_shares_match_scipy(seed, J):
     H = random_basis(rng, J)
     x = random_ties(rng, H, 20)
     expected = [reference.nnls_shares(tie, H) for tie in x]
-    np.testing.assert_allclose(nnls_shares(Histograms.from_dense(x), H), expected, atol=1e-8)
+    np.testing.assert_allclose(nnls_shares(sparse(x), H), expected, atol=1e-8)
 
 
 def test_shuffled_ties_keep_their_size_and_follow_the_profile():
@@ -128,10 +129,7 @@ def test_chance_entropy_is_the_mean_over_shuffled_ties_whatever_was_asked_before
     rng = np.random.default_rng(3)
     H = random_basis(rng, 4)
     population, w = H.mean(axis=1), np.array([1, 3, 20, 100, 3000])
-    means = [
-        entropy(bic_shares(Histograms.from_dense(rng.multinomial(n, population, 5000)), H)).mean()
-        for n in w
-    ]
+    means = [entropy(bic_shares(sparse(rng.multinomial(n, population, 5000)), H)).mean() for n in w]
     at_once, singly = ChanceEntropy(H, population), ChanceEntropy(H, population)
     np.testing.assert_allclose(at_once(w), means, atol=0.03)
     np.testing.assert_array_equal(at_once(w), [singly(w[i : i + 1])[0] for i in range(len(w))])

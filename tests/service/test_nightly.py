@@ -17,7 +17,7 @@ from streamproc.engine.frames import Frame
 from streamproc.engine.intake import owners
 from streamproc.service.nightly import run_nightly
 from streamproc.service.schedule import last_due
-from streamproc.settings import Cluster, Input, Learning, Study
+from streamproc.settings import Analysis, Cluster, Input, Learning, Model, Study
 from streamproc.ties.gather import KEY
 from tests.compare import BASIS, assert_same_ties, assert_topics_hold, batch_ties, simulated
 from tests.kafka import Site, eventually
@@ -95,7 +95,8 @@ def test_a_deployment_too_large_for_a_night_is_sampled_by_shard(site, monkeypatc
     replay(site, events)
     monkeypatch.setattr("streamproc.service.nightly.MOST_TIES", 700)
     cluster = Cluster(broker=site.broker.address, prefix=site.prefix)
-    result = asyncio.run(run_nightly(cluster, Learning(), Study(skip_tests=True), Input()))
+    settings = Analysis(Model(), Study(skip_tests=True), Learning(), Input())
+    result = asyncio.run(run_nightly(cluster, settings))
     assert result.report["input"]["share_of_ties"] == 2 / 3
     expected = batch_ties(events)
     assert_same_ties(result.ties, expected.filter(owners(expected.select(KEY)["key"], 3) < 2))
