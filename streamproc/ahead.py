@@ -9,8 +9,11 @@ T = TypeVar("T")
 
 def ahead(items: Iterator[T]) -> Iterator[T]:
     """The same items, none of which may be None. The next is made while one is being used."""
-    with ThreadPoolExecutor(1, "ahead") as thread:
+    thread = ThreadPoolExecutor(1, "ahead")
+    try:
         coming = thread.submit(next, items, None)
         while (item := coming.result()) is not None:
             coming = thread.submit(next, items, None)
             yield item
+    finally:  # After an error the garbage collector runs this, at a point where a wait can hang.
+        thread.shutdown(wait=False)
