@@ -1,4 +1,4 @@
-"""Runs every benchmark in turn, which takes about 75 minutes: python -m benchmarks
+"""Runs every benchmark in turn, which takes an hour: python -m benchmarks
 
 It needs the test extra, Java, Maven, Chromium, and: pip install -r benchmarks/requirements.txt
 """

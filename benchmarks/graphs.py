@@ -1,6 +1,7 @@
 """Overlap and percolation beside igraph and NetworKit, and how all network tests scale.
 
 Run it as: python -m benchmarks.graphs [--ties N] [--only libraries|scaling]
+The second part takes a tenth and a hundredth of the ties.
 The first part needs: pip install -r benchmarks/requirements.txt
 """
 
