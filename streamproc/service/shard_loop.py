@@ -87,7 +87,7 @@ class ShardLoop:
             # 3. Only now can the checkpoint no longer move.
             checkpoint = (await deployment.checkpoints(self._number)).get(self._number)
             await deployment.control.refresh()
-            first, _ = (await wire.spans(cluster, [self._partition]))[self._partition]
+            first, _ = await wire.span(cluster, self._partition)
         await self._recover(checkpoint, first)
 
     async def _recover(self, checkpoint: Checkpoint | None, first: int) -> None:

@@ -53,7 +53,7 @@ async def trim(deployment: Deployment, partition: TopicPartition, shard: Shard) 
         if (horizon := checkpoint.settled.start - MARGIN) <= done:
             await asyncio.sleep(1)
             continue
-        first, _ = (await wire.spans(cluster, [partition]))[partition]
+        first, _ = await wire.span(cluster, partition)
         prefix, done = _Prefix(horizon), horizon
         async with aclosing(wire.read(cluster, {partition: (first, checkpoint.offset)})) as reader:
             async for records in reader:
@@ -71,7 +71,7 @@ async def trim(deployment: Deployment, partition: TopicPartition, shard: Shard) 
                 await asyncio.to_thread(sender.pack_frames, {partition.partition: frame})
             )
         # 2. Wait until a checkpoint covers the copies, since a recovery reads no further.
-        _, end = (await wire.spans(cluster, [partition]))[partition]
+        _, end = await wire.span(cluster, partition)
         while shard.committed.offset < end:
             await asyncio.sleep(0.2)
         # 3. Delete the prefix.

@@ -45,7 +45,7 @@ class Watch:
 
     async def _missed(self, before: int) -> list[tuple[int, _Pulse]]:
         cluster, (partition,) = self._deployment.cluster, self._deployment.partitions("pulse")
-        first, _ = (await wire.spans(cluster, [partition]))[partition]
+        first, _ = await wire.span(cluster, partition)
         span = max(first, self.rhythm.offset + 1), before
         return [
             (record.offset, _decode(record.value))

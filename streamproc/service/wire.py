@@ -110,6 +110,10 @@ async def spans(
     return {partition: (first[partition], end[partition]) for partition in partitions}
 
 
+async def span(cluster: Cluster, partition: TopicPartition) -> Span:
+    return (await spans(cluster, [partition]))[partition]
+
+
 async def read(
     cluster: Cluster, wanted: Mapping[TopicPartition, Span]
 ) -> AsyncGenerator[list[ConsumerRecord]]:
