@@ -10,7 +10,9 @@ from pathlib import Path
 
 import polars as pl
 
+from benchmarks import common
 from benchmarks.common import STREAMPROC, median, row, run, scratch, timed
+from benchmarks.service import DEFAULTS
 from streamproc import Processor, analyze
 from tests.compare import BASIS, simulated
 
@@ -92,9 +94,34 @@ def processor() -> None:
         )
 
 
+def deployment(folder: Path) -> None:
+    """Each command that talks to Kafka, once for each size, beside a running worker."""
+    with common.broker(folder) as broker:
+        for ties in 2000, 200_000:
+            common.simulate(folder / "log.csv", ties, seed=9)
+            with common.site(broker, folder) as site:
+                site.worker(*DEFAULTS).ready()
+                for words in [
+                    ("replay", folder / "log.csv"),
+                    ("status", "--wait"),
+                    ("status",),
+                    ("export", "--out", folder / "export"),
+                    ("nightly",),
+                    ("basis", "release", "--json"),
+                    ("basis", "use", BASIS, "--json"),
+                    ("forget", "nobody"),
+                    ("rebuild", "--from-prefix", site.prefix),
+                ]:
+                    copy = ("--prefix", f"{site.prefix}-2") if words[0] == "rebuild" else ()
+                    cost = run(*STREAMPROC, *words, *site.flags, *copy)
+                    name = " ".join(words[:2] if words[0] in ("basis", "status") else words[:1])
+                    row(f"{name}, {ties:,} ties", f"{cost.seconds:.1f} s")
+
+
 def main() -> None:
     with scratch() as folder:
         commands(folder)
+        deployment(folder)
     shapes()
     processor()
 
