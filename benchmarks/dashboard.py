@@ -30,7 +30,7 @@ from streamproc.batch.result import Result
 from streamproc.dashboard.board import TOPICS
 from streamproc.engine.messages import basis_messages, one, tie_messages
 from streamproc.engine.shard import Changes
-from streamproc.service import clients, topics, wire
+from streamproc.service.kafka import clients, topics, wire
 from streamproc.settings import Cluster
 from streamproc.simulation import Simulation
 from streamproc.simulation.files import write_log

@@ -18,7 +18,7 @@ from benchmarks import common
 from benchmarks.common import STREAMPROC, row, run
 from benchmarks.service import DEFAULTS, cluster_of, describe, produce, settle
 from streamproc.engine.intake import Intake
-from streamproc.service import clients, wire
+from streamproc.service.kafka import clients, wire
 from streamproc.settings import Cluster
 from streamproc.simulation import Simulation
 from streamproc.ties.gather import keyed

@@ -19,7 +19,8 @@ from benchmarks.common import STREAMPROC, Cost, median, row, run
 from streamproc.engine.intake import owners
 from streamproc.engine.messages import Messages
 from streamproc.reading import as_events
-from streamproc.service import clients, status, topics, wire
+from streamproc.service.commands import status
+from streamproc.service.kafka import clients, topics, wire
 from streamproc.settings import Cluster
 from streamproc.simulation import Simulation
 from streamproc.ties.gather import keyed

@@ -8,17 +8,17 @@ from streamproc.errors import StreamprocError
 if TYPE_CHECKING:
     from streamproc.basis import Basis
     from streamproc.batch.analyze import analyze
-    from streamproc.batch.processor import Processor, Update
     from streamproc.batch.result import Result
+    from streamproc.embedded.processor import Processor, Update
 
 __all__ = ["Basis", "Processor", "Result", "StreamprocError", "Update", "analyze"]
 
 # Loaded on first use, so that the command line starts without NumPy, Numba or Polars.
 _HOMES = {
     "Basis": "basis",
-    "Processor": "batch.processor",
+    "Processor": "embedded.processor",
     "Result": "batch.result",
-    "Update": "batch.processor",
+    "Update": "embedded.processor",
     "analyze": "batch.analyze",
 }
 

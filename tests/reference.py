@@ -77,4 +77,11 @@ def window_start(seconds, weeks):
     newest = sorted(set(seconds), reverse=True)
     if weeks is None or len(newest) < 20:
         return 0
-    return max(0, (newest[19] // 86400 - 7 * weeks + 1) * 86400)
+    days = sorted({second // 86400 for second in seconds})
+    if len(days) < 3:
+        return 0
+    after_no_gap = [
+        c for a, b, c in zip(days, days[1:], days[2:], strict=False) if b - a <= 7 and c - b <= 7
+    ]
+    clock = min(newest[19] // 86400, max([days[-3], *after_no_gap]))
+    return max(0, (clock - 7 * weeks + 1) * 86400)

@@ -12,7 +12,7 @@ import pytest
 import typer.main
 
 from streamproc.cli.main import app
-from streamproc.service.metrics import Metrics
+from streamproc.service.worker.metrics import Metrics
 from streamproc.settings import Group, flag
 from tests import needs
 from tests.kafka import ROOT, streamproc

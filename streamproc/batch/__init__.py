@@ -1,1 +1,1 @@
-"""Everything that runs with no broker: the analysis of files, their replay, and the Python API."""
+"""The analysis of whole logs, and the result that it gives."""

@@ -4,10 +4,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from streamproc.ahead import ahead
-from streamproc.batch.progress import Progress, silent
 from streamproc.batch.result import Result
-from streamproc.batch.survey import Survey
+from streamproc.batch.run import AnalysisRun
+from streamproc.prefetch import prefetch
+from streamproc.progress import Progress, silent
 from streamproc.reading import Log, read_log
 from streamproc.settings import Analysis, Input, Learning, Model, Study, split_keywords
 from streamproc.ties.gather import Gatherer, keyed
@@ -37,17 +37,17 @@ def analyze_logs(
     logs: Any, settings: Analysis, out: Path | None = None, progress: Progress = silent
 ) -> Result:
     """With ``out``, also write the result folder."""
-    model, survey, gatherer = settings.model, Survey(settings), Gatherer()
+    model, run, gatherer = settings.model, AnalysisRun(settings), Gatherer()
     with open_log(logs, settings, out, progress) as log:
         start = window_start(log, model)
-        for contacts in ahead(map(keyed, log.batches())):
+        for contacts in prefetch(map(keyed, log.batches())):
             gatherer.add(contacts.filter(contacts["second"] >= start) if start else contacts)
             progress("Grouping by tie", len(contacts), log.contacts)
-    for ties in ahead(Ties.measure(*part, model) for part in ahead(gatherer.parts(PART))):
-        survey.add([ties])
+    for ties in prefetch(Ties.measure(*part, model) for part in prefetch(gatherer.parts(PART))):
+        run.add([ties])
         progress("Measuring ties", len(ties.seconds.times), gatherer.contacts)
     progress("Choosing the basis", 0, None)
-    result = survey.finish(survey.choose_basis(), account(log, gatherer.contacts, survey), progress)
+    result = run.finish(run.choose_basis(), account(log, gatherer.contacts, run), progress)
     if out is not None:
         result.write(out)
     return result
@@ -74,6 +74,6 @@ def window_start(log: Log, model: Model) -> int:
     return clock.window_start(model.weeks)
 
 
-def account(log: Log, in_window: int, survey: Survey) -> dict[str, Any]:
+def account(log: Log, in_window: int, run: AnalysisRun) -> dict[str, Any]:
     """The report's ``input``: what became of each row, and of each contact that the rows gave."""
-    return asdict(log.tally) | survey.account(log.contacts, in_window)
+    return asdict(log.tally) | run.account(log.contacts, in_window)

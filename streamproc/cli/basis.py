@@ -24,8 +24,8 @@ Version = Annotated[str, typer.Argument(help="A version, current, or the path of
 
 
 def _open(cluster: Cluster) -> "Deployment":
-    from streamproc.service import clients
     from streamproc.service.deployment import Deployment
+    from streamproc.service.kafka import clients
 
     return clients.run(cluster, Deployment.open(cluster))
 
@@ -90,7 +90,7 @@ def use(version: Version, cluster: Cluster, as_json: Json = False) -> None:
 
     Example: streamproc basis use 8a3bad36ca --broker localhost:9092
     """
-    from streamproc.service import clients
+    from streamproc.service.kafka import clients
 
     deployment = _open(cluster)
     basis = _find(deployment, version)
@@ -109,7 +109,7 @@ def release(cluster: Cluster, as_json: Json = False) -> None:
 
     Example: streamproc basis release --broker localhost:9092
     """
-    from streamproc.service import clients
+    from streamproc.service.kafka import clients
 
     deployment = _open(cluster)
     clients.run(cluster, deployment.use_basis(deployment.basis, held=False))

@@ -55,7 +55,7 @@ def demo(
 
     from streamproc.batch.analyze import open_log
     from streamproc.dashboard.access import Access, read_token
-    from streamproc.dashboard.demo import Demo
+    from streamproc.demo.source import Demo
     from streamproc.simulation import Simulation
 
     access = Access(host, port, read_token(token_file))
@@ -79,7 +79,7 @@ def _write_results(
 ) -> None:
     import polars as pl
 
-    from streamproc.batch.replay import replay_to_folder
+    from streamproc.embedded.replay import replay_to_folder
     from streamproc.simulation import Simulation
 
     events = logs or pl.concat(Simulation(TIES, WEEKS, settings.learning.seed).contacts()).select(

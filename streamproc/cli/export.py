@@ -85,7 +85,8 @@ def _load(folder: Path | None, cluster: Cluster) -> "tuple[pl.DataFrame, Basis]"
     if cluster.broker is None:
         raise StreamprocError("Say what to export: a result folder, or --broker HOST:PORT.")
 
-    from streamproc.service import clients, outputs
+    from streamproc.service.commands import outputs
+    from streamproc.service.kafka import clients
 
     with progress_bars() as progress:
         return clients.run(cluster, outputs.read_ties(cluster, progress))

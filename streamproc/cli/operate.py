@@ -22,7 +22,8 @@ def forget(
 
     Example: streamproc forget +447700900001 --broker localhost:9092
     """
-    from streamproc.service import clients, operations
+    from streamproc.service.commands import operations
+    from streamproc.service.kafka import clients
 
     count = clients.run(cluster, operations.forget(cluster, people, options))
     message = f"Erasing {count} id(s). `streamproc status --wait` returns when that is done."
@@ -41,7 +42,8 @@ def rebuild(
 
     Example: streamproc rebuild --broker localhost:9092 --from-prefix v1 --prefix v2 --window 8w
     """
-    from streamproc.service import clients, operations
+    from streamproc.service.commands import operations
+    from streamproc.service.kafka import clients
 
     with progress_bars() as progress:
         done = clients.run(

@@ -80,7 +80,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         *(
             _parameter(
                 spec.name,
-                spec.type,
+                spec.metadata["flag_type"] or spec.type,
                 spec.default,
                 help=spec.metadata["help"],
                 rich_help_panel=group.__name__,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 if TYPE_CHECKING:
-    from streamproc.batch.progress import Progress
+    from streamproc.progress import Progress
 
 
 @contextmanager

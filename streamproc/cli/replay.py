@@ -37,8 +37,8 @@ def replay(
     Example: streamproc replay calls.csv --timezone Europe/Helsinki --broker localhost:9092
     """
     from streamproc.batch.analyze import open_log
-    from streamproc.batch.pacing import paced
-    from streamproc.batch.replay import replay_to_folder
+    from streamproc.embedded.pacing import paced
+    from streamproc.embedded.replay import replay_to_folder
 
     settings = Analysis(model, study, learning, options)
     if out is not None:
@@ -49,7 +49,8 @@ def replay(
     if cluster.broker is None:
         raise StreamprocError("Say where to replay to, with --out DIR or --broker HOST:PORT.")
 
-    from streamproc.service import clients, operations
+    from streamproc.service.commands import operations
+    from streamproc.service.kafka import clients
 
     settings = replace(settings, model=clients.run(cluster, operations.with_zone(cluster, model)))
     with progress_bars() as progress, open_log(logs, settings, None, progress) as log:

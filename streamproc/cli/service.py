@@ -25,8 +25,8 @@ def worker(
 
     Example: streamproc worker --broker localhost:9092 --state state-1 --timezone Europe/Helsinki
     """
-    from streamproc.service import clients
-    from streamproc.service.worker import run_worker
+    from streamproc.service.kafka import clients
+    from streamproc.service.worker.main import run_worker
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("streamproc").setLevel(logging.INFO)
@@ -49,9 +49,9 @@ def status(
 
     Example: streamproc status --broker localhost:9092 --wait
     """
-    from streamproc.service import clients
-    from streamproc.service import status as deployment_status
+    from streamproc.service.commands import status as deployment_status
     from streamproc.service.deployment import Deployment
+    from streamproc.service.kafka import clients
 
     async def look() -> dict[str, Any]:
         deployment = await (
@@ -87,8 +87,8 @@ def nightly(
 
     Example: streamproc nightly --broker localhost:9092 --out tonight
     """
-    from streamproc.service import clients
-    from streamproc.service.nightly import run_nightly
+    from streamproc.service.commands.nightly import run_nightly
+    from streamproc.service.kafka import clients
 
     settings = Analysis(Model(), study, learning, options)
     with progress_bars() as progress:

@@ -10,7 +10,7 @@ from aiokafka.errors import OffsetOutOfRangeError
 
 from streamproc.dashboard.board import TOPICS, Board
 from streamproc.engine.messages import TIE_TOPICS
-from streamproc.service import clients, topics
+from streamproc.service.kafka import clients, topics
 from streamproc.settings import Cluster
 
 log = logging.getLogger(__name__)

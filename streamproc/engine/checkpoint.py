@@ -11,22 +11,22 @@ from streamproc.ties.window import Clock
 FORMAT = 1
 
 
-class Terms(msgspec.Struct, frozen=True):
+class OutputVersion(msgspec.Struct, frozen=True):
     """What a tie's outputs depend on besides its contacts."""
 
     start: int = 0  # The window's first second.
     basis: str = ""  # A version, or nothing while the outputs are of several.
     forgotten: int = 0  # How many people have been erased.
 
-    def no_later_than(self, other: "Terms") -> "Terms":
+    def no_later_than(self, other: "OutputVersion") -> "OutputVersion":
         start, forgotten = min(self.start, other.start), min(self.forgotten, other.forgotten)
-        return Terms(start, self.basis, forgotten)
+        return OutputVersion(start, self.basis, forgotten)
 
 
 class Sweep(msgspec.Struct, frozen=True):
     """A walk through all ties in key order. Those up to ``after`` meet its terms."""
 
-    terms: Terms
+    terms: OutputVersion
     after: str = ""
 
 
@@ -38,7 +38,7 @@ class Checkpoint(msgspec.Struct, frozen=True):
     offset: int = 0  # The next frame.
     ties: int = 0
     clock: Clock = Clock()
-    settled: Terms = Terms()  # Every tie meets these.
+    settled: OutputVersion = OutputVersion()  # Every tie meets these.
     sweep: Sweep | None = None
 
     def encode(self) -> bytes:
@@ -48,15 +48,16 @@ class Checkpoint(msgspec.Struct, frozen=True):
     def decode(cls, data: bytes) -> Self:
         if (found := msgspec.json.decode(data)["format"]) > FORMAT:
             raise NewerFormat("A shard's state", found, FORMAT)
-        return msgspec.json.decode(data, type=cls)
+        checkpoint = msgspec.json.decode(data, type=cls)
+        return replace(checkpoint, clock=checkpoint.clock.with_days())
 
-    def terms(self, weeks: int | None, basis: str, forgotten: int) -> Terms:
-        return Terms(self.clock.window_start(weeks), basis, forgotten)
+    def terms(self, weeks: int | None, basis: str, forgotten: int) -> OutputVersion:
+        return OutputVersion(self.clock.window_start(weeks), basis, forgotten)
 
-    def meets(self, weeks: int | None, basis: str, forgotten: int) -> bool:
+    def is_current(self, weeks: int | None, basis: str, forgotten: int) -> bool:
         return self.sweep is None and self.settled == self.terms(weeks, basis, forgotten)
 
-    def toward(self, terms: Terms) -> "Checkpoint":
+    def plan_sweep(self, terms: OutputVersion) -> "Checkpoint":
         """Note that outputs are about to be made on these terms, and plan the sweep they need."""
         if self.ties == 0:
             return replace(self, settled=terms, sweep=None)

@@ -30,7 +30,7 @@ class _Body(msgspec.Struct, array_like=True):
     sent: float
 
 
-class Frame(NamedTuple):
+class ContactBatch(NamedTuple):
     contacts: pl.DataFrame  # key and second
     newest: tuple[int, ...]  # Seconds, of any shard's contacts, that may move the clock.
     sent: float  # When the oldest of its events was sent, as Unix time.
@@ -49,7 +49,7 @@ class Frame(NamedTuple):
         contacts = pl.DataFrame({"key": pl.Series(body.keys, dtype=pl.String), "second": seconds})
         return cls(contacts, body.newest, body.sent)
 
-    def split(self) -> list["Frame"]:
+    def split(self) -> list["ContactBatch"]:
         """The same contacts in frames that each fit in one message."""
         ends = (self.contacts["key"].str.len_bytes().to_numpy().astype(np.int64) + 7).cumsum()
         cuts = [0, *(np.flatnonzero(np.diff(ends // MOST_BYTES)) + 1).tolist(), len(ends)]

@@ -9,14 +9,13 @@ import msgspec
 import polars as pl
 
 from streamproc.basis import Basis
-from streamproc.engine.shard import Changes, Shard
+from streamproc.engine.shard import Changes
 from streamproc.settings import Model
 from streamproc.ties.gather import pairs
 from streamproc.ties.table import DETAILS, describe, flat_columns, no_ties
-from streamproc.units import DAY, ISO, iso
+from streamproc.units import ISO
 
 TIE_TOPICS = "layers", "regularity", "multiplexity"
-_MOST_HOURS = 20_000  # Keeps a pulse within one message, whatever a backfill spans.
 
 Sink = Callable[[str, Sequence[bytes | None], Sequence[bytes | None]], None]
 
@@ -128,34 +127,3 @@ def basis_messages(basis: Basis, **current: Any) -> list[Messages]:
     """A basis under its version, and then as the current one."""
     content = basis.to_json()
     return [one("basis", basis.version, content), one("basis", "current", content | current)]
-
-
-def pulse(
-    number: int,
-    shard: Shard,
-    basis: Basis,
-    now: float,
-    *,
-    refitted: int,
-    lag: int,
-    freshness: float | None,
-) -> Messages:
-    """What a shard has done since its last pulse. It holds no id."""
-    checkpoint, activity = shard.staged, sorted(shard.activity.items())
-    day, start = checkpoint.clock.day, checkpoint.clock.window_start(shard.model.weeks)
-    shard.activity.clear()
-    content = {
-        "shard": number,
-        "time": iso(now),
-        "clock": None if day is None else iso(day * DAY)[:10],
-        "window_start": iso(start)[:10] if start else None,
-        "basis": basis.version,
-        "ties": checkpoint.ties,
-        "contacts": sum(count for _, count in activity),
-        "refitted": refitted,
-        "dirty": shard.dirty(),
-        "lag": lag,
-        "freshness_seconds": freshness,
-        "activity": activity[-_MOST_HOURS:],
-    }
-    return one("pulse", None, content)

@@ -21,9 +21,9 @@ from msgspec.structs import replace
 
 from streamproc.arrays import Mask
 from streamproc.basis import Basis
-from streamproc.engine.checkpoint import Checkpoint, Sweep, Terms
-from streamproc.engine.forgotten import Forgotten
-from streamproc.engine.frames import Frame
+from streamproc.engine.checkpoint import Checkpoint, OutputVersion, Sweep
+from streamproc.engine.erasures import Erasures
+from streamproc.engine.frames import ContactBatch
 from streamproc.engine.store import Store
 from streamproc.maths.histories import Histories, offsets_of
 from streamproc.settings import Model, check_agreement
@@ -58,7 +58,7 @@ class Shard:
         self._waiting: list[pl.DataFrame] = []
         self.waiting = 0  # Contacts that no refit has seen yet.
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: ContactBatch) -> None:
         """Take a frame. The caller moves `offset` past it."""
         self.clock = self.clock.seeing(np.array(frame.newest, np.int64))
         self._waiting.append(frame.contacts)
@@ -68,17 +68,17 @@ class Shard:
         """How many ties have contacts waiting."""
         return pl.concat(self._waiting)["key"].n_unique() if self.waiting else 0
 
-    def refit(self, basis: Basis, forgotten: Forgotten) -> Iterator[Changes]:
+    def refit(self, basis: Basis, forgotten: Erasures) -> Iterator[Changes]:
         """Merge the waiting contacts into their ties, and describe those that changed."""
         terms = self._begin(basis, forgotten, offset=self.offset, clock=self.clock)
         for ties in self._merge(terms.start, forgotten):
             yield Changes(describe(ties, self.model, basis), ties.keys.clear())
 
-    def is_settled(self, basis: Basis, forgotten: Forgotten) -> bool:
+    def is_settled(self, basis: Basis, forgotten: Erasures) -> bool:
         """Whether every stored tie is up to date with the window, basis and erasures."""
-        return self.committed.meets(self.model.weeks, basis.version, len(forgotten))
+        return self.committed.is_current(self.model.weeks, basis.version, len(forgotten))
 
-    def sweep(self, basis: Basis, forgotten: Forgotten) -> Iterator[Changes]:
+    def sweep(self, basis: Basis, forgotten: Erasures) -> Iterator[Changes]:
         """Bring the next slice of ties up to date, though they have no new contact."""
         terms = self._begin(basis, forgotten)
         settled, sweep = self.staged.settled, self.staged.sweep
@@ -89,9 +89,7 @@ class Shard:
             self.staged = replace(self.staged, settled=sweep.terms, sweep=None)
             return
         self.staged = replace(self.staged, sweep=Sweep(sweep.terms, ties.keys[-1]))
-        spared = (forgotten if settled.forgotten < len(forgotten) else Forgotten()).spared(
-            ties.keys
-        )
+        spared = (forgotten if settled.forgotten < len(forgotten) else Erasures()).keeps(ties.keys)
         intact = spared & (ties.seconds.first() >= terms.start)
         if not intact.all():
             left = spared & (ties.seconds.last() >= terms.start)
@@ -112,7 +110,7 @@ class Shard:
         self.store.commit(self.staged)
         self.committed = self.staged
 
-    def catch_up(self, checkpoint: Checkpoint, forgotten: Forgotten) -> None:
+    def catch_up(self, checkpoint: Checkpoint, forgotten: Erasures) -> None:
         """Store waiting contacts that the outputs already reflect, and emit nothing.
 
         Contacts that have left the window are kept if the outputs may still count them, so that
@@ -138,19 +136,19 @@ class Shard:
             yield ties
             after = ties.keys[-1]
 
-    def _begin(self, basis: Basis, forgotten: Forgotten, **moved: object) -> Terms:
+    def _begin(self, basis: Basis, forgotten: Erasures, **moved: object) -> OutputVersion:
         moved_on = replace(self.committed, commits=self.committed.commits + 1, **moved)
         terms = moved_on.terms(self.model.weeks, basis.version, len(forgotten))
-        self.staged = moved_on.toward(terms)
+        self.staged = moved_on.plan_sweep(terms)
         return terms
 
-    def _merge(self, start: int, forgotten: Forgotten) -> Iterator[Ties]:
+    def _merge(self, start: int, forgotten: Erasures) -> Iterator[Ties]:
         """Stage and yield the ties to which the waiting contacts add something."""
         if not self._waiting:
             return
         gatherer = Gatherer()
         contacts = pl.concat(self._waiting, rechunk=True)
-        gatherer.add(forgotten.spare(contacts.filter(contacts["second"] >= start)))
+        gatherer.add(forgotten.drop_from(contacts.filter(contacts["second"] >= start)))
         self._waiting, self.waiting = [], 0
         for keys, incoming in gatherer.parts(SLICE):
             found, stored = self.store.get(keys)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from streamproc.ahead import ahead
+from streamproc.prefetch import prefetch
 from streamproc.reading.heading import (
     COMMENT_MARKS,
     SAMPLE_ROWS,
@@ -93,7 +93,7 @@ def _read(
     is_row = (
         (pl.col("line") >= start) & text.str.contains(dialect.content) & text.ne_missing(header)
     )
-    for frame in ahead(records(blocks(), dialect)):
+    for frame in prefetch(records(blocks(), dialect)):
         frame = frame.filter(is_row)
         if frame.height:
             yield _rows(frame, dialect, heading)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from streamproc.arrays import Ints
 from streamproc.reading.frames import as_frame, frame_table
 from streamproc.reading.records import RecordReader
 from streamproc.reading.rows import Fate, Rows
@@ -31,6 +32,7 @@ class Events:
     """What a batch of events gave."""
 
     contacts: pl.DataFrame
+    indexes: Ints  # For each contact, the place in the batch of the event that gave it.
     rejects: list[Reject]
     filtered: int
 
@@ -65,16 +67,18 @@ class EventReader:
 
     def _apply(self, runs: list[Rows], now: float) -> Events:
         frames, rejects, filtered = [], [], 0
+        indexes = [np.zeros(0, np.int64)]
         for rows in filter(len, runs):
             seconds, _ = self._rules.choose(rows, now)
             for frame in self._rules.contacts(rows, seconds):
-                frame.drop_in_place("line")
+                indexes.append(frame.drop_in_place("line").to_numpy())
                 frames.append(frame)
             filtered += int((rows.fates == Fate.FILTERED).sum())
             rejected = rows.fates > Fate.FILTERED
             pairs = zip(rows.lines[rejected].tolist(), rows.fates[rejected].tolist(), strict=True)
             rejects += [Reject(index, *_WHY[fate]) for index, fate in pairs]
-        return Events(pl.concat(frames) if frames else CONTACTS.to_frame(), rejects, filtered)
+        contacts = pl.concat(frames) if frames else CONTACTS.to_frame()
+        return Events(contacts, np.concatenate(indexes), rejects, filtered)
 
 
 def as_events(contacts: pl.DataFrame) -> list[bytes]:

@@ -97,12 +97,14 @@ def canonical_ids(ids: Iterable[str], options: Input) -> list[str]:
     return rules.disguise(rules.spell_list(ids)).to_list()
 
 
-def read_ids(path: Path | str, options: Input) -> list[str]:
-    """The ids in a file that has one on each line, as the results spell them."""
+def read_ids(path: Path | str | tuple[str, ...], options: Input) -> list[str]:
+    """The ids in a file that has one on each line, or these very ids, as the results spell them."""
     return canonical_ids(_id_lines(path, options), options)
 
 
-def _id_lines(path: Path | str, options: Input) -> list[str]:
+def _id_lines(path: Path | str | tuple[str, ...], options: Input) -> list[str]:
+    if isinstance(path, tuple):
+        return list(path)
     lines = (line.strip() for line in read_small_file(Path(path), options).split("\n"))
     return [line.strip('"') for line in lines if line and not line.startswith("#")]
 

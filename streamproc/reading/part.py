@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from streamproc.ahead import ahead
 from streamproc.errors import StreamprocError
+from streamproc.prefetch import prefetch
 from streamproc.reading.rows import Fate, Rows
 from streamproc.reading.rules import Rules
 from streamproc.reading.spool import Scratch, Spool
@@ -39,8 +39,8 @@ class Part:
 
     def read(self, rules: Rules, now: float, progress: Callable[[int], None] | None) -> None:
         rules.start(self.order)
-        runs = ahead(filter(len, self.table.read()))
-        for rows, (seconds, valid) in ahead((rows, rules.choose(rows, now)) for rows in runs):
+        runs = prefetch(filter(len, self.table.read()))
+        for rows, (seconds, valid) in prefetch((rows, rules.choose(rows, now)) for rows in runs):
             self._eras.add(seconds[valid])
             for contacts in rules.contacts(rows, seconds):
                 self.contacts.append(contacts)

@@ -6,10 +6,10 @@ import msgspec
 from aiokafka import ConsumerRecord, TopicPartition
 
 from streamproc.basis import Basis
-from streamproc.engine.forgotten import Forgotten
+from streamproc.engine.erasures import Erasures
 from streamproc.engine.messages import Messages, one
-from streamproc.service import clients, wire
-from streamproc.service.topics import partitions
+from streamproc.service.kafka import clients, wire
+from streamproc.service.kafka.topics import partitions
 from streamproc.settings import Cluster
 
 FOUNDING, FORGET = "founding/", "forget/"
@@ -28,7 +28,7 @@ class Control:
         self._next: dict[TopicPartition, int] = {}
         self.notes: dict[str, Any] = {}
         self.bases: dict[str, dict[str, Any]] = {}  # By version, oldest first.
-        self.forgotten = Forgotten()
+        self.erasures = Erasures()
         self.basis: Basis | None = None
         self.held = False  # The nightly job may not replace the basis.
         self.basis_since = 0.0
@@ -67,4 +67,4 @@ class Control:
                     self.basis, self.basis_since = basis, record.timestamp / 1000
                 self.held = value.get("held", False)
         if erased:  # A new object, since a refit in another thread may be using the old one.
-            self.forgotten = Forgotten([*self.forgotten.digests, *erased])
+            self.erasures = Erasures([*self.erasures.digests, *erased])

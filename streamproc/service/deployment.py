@@ -12,8 +12,8 @@ from streamproc.engine.checkpoint import Checkpoint
 from streamproc.engine.messages import basis_messages
 from streamproc.errors import StreamprocError
 from streamproc.reading import canonical_ids
-from streamproc.service import clients, topics, wire
 from streamproc.service.control import FOUNDING, Control, note
+from streamproc.service.kafka import clients, topics, wire
 from streamproc.settings import Cluster, Input, Model, check_agreement
 
 DEFAULT_WINDOW = "26w"

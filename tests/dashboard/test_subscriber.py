@@ -4,7 +4,7 @@ from contextlib import closing
 from streamproc.dashboard.board import TOPICS, Board
 from streamproc.dashboard.subscriber import LONGEST_ABSENCE_SECONDS, Subscriber
 from streamproc.engine.messages import Messages
-from streamproc.service import topics, wire
+from streamproc.service.kafka import topics, wire
 from streamproc.settings import Cluster
 from tests.dashboard.running import Server, key, value
 from tests.kafka import eventually

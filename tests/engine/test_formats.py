@@ -10,7 +10,7 @@ import rocksdict
 
 from streamproc import Basis, Processor, StreamprocError
 from streamproc.engine import checkpoint, frames
-from streamproc.engine.frames import Frame
+from streamproc.engine.frames import ContactBatch
 from streamproc.ties.gather import pairs
 from tests.compare import WORKED, assert_same_ties, batch_ties
 
@@ -33,7 +33,7 @@ def test_a_frozen_store_opens_and_carries_on(frozen):
 
 
 def test_a_frozen_frame_holds_its_contacts(frozen):
-    frame = Frame.decode((frozen / "frame.bin").read_bytes())
+    frame = ContactBatch.decode((frozen / "frame.bin").read_bytes())
     events = pairs(frame.contacts["key"]).select(
         source="a", target="b", time=frame.contacts["second"]
     )
@@ -55,7 +55,7 @@ def test_newer_formats_are_refused_and_left_as_they_are(frozen):
         before = dict(db.items())
     for attempt in (
         lambda: Processor(state=frozen / "store", **SETTINGS),
-        lambda: Frame.decode(b"\x63"),
+        lambda: ContactBatch.decode(b"\x63"),
         lambda: Basis.from_json({"format": 99}),
     ):
         with pytest.raises(StreamprocError, match=r"format 99.*Upgrade"):

@@ -11,8 +11,8 @@ import pytest
 
 from streamproc.basis import BUILT_IN, Basis
 from streamproc.engine import shard as shard_module
-from streamproc.engine.forgotten import Forgotten, digest
-from streamproc.engine.frames import MOST_BYTES, Frame
+from streamproc.engine.erasures import Erasures, digest
+from streamproc.engine.frames import MOST_BYTES, ContactBatch
 from streamproc.engine.intake import Intake, owners
 from streamproc.engine.shard import Shard
 from streamproc.settings import Model
@@ -38,7 +38,7 @@ class World:
 
     @property
     def forgotten(self):
-        return Forgotten(map(digest, self.gone))
+        return Erasures(map(digest, self.gone))
 
     def send(self):
         self.day += self.random.choice([0, 1, 5])
@@ -56,7 +56,7 @@ class World:
 
     def read(self, end):
         for frame in self.log[self.shard.offset : end]:
-            self.shard.add(Frame.decode(frame))
+            self.shard.add(ContactBatch.decode(frame))
         self.shard.offset = end
 
     def transact(self, work, dies=None):
@@ -159,6 +159,6 @@ def test_frames_fit_in_a_message_however_long_the_ids():
     contacts = pl.DataFrame(
         {"key": [f"{n:é>120}\0{'b' * 256}" for n in range(9000)], "second": 2**32 - 1}
     )
-    parts = [part.encode() for part in Frame(contacts, tuple(range(20)), 1.5).split()]
+    parts = [part.encode() for part in ContactBatch(contacts, tuple(range(20)), 1.5).split()]
     assert max(map(len, parts)) < MOST_BYTES + 1000
-    assert pl.concat(Frame.decode(part).contacts for part in parts).equals(contacts)
+    assert pl.concat(ContactBatch.decode(part).contacts for part in parts).equals(contacts)

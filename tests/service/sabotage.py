@@ -16,7 +16,7 @@ from kafka import KafkaAdminClient
 from streamproc.cli.main import main
 from streamproc.engine import messages
 from streamproc.engine.shard import Shard
-from streamproc.service import clients, wire
+from streamproc.service.kafka import clients, wire
 
 # The owner and name of a function, and when a call to it is that point.
 POINTS = {

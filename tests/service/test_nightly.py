@@ -13,10 +13,10 @@ import psutil
 import pytest
 
 import streamproc
-from streamproc.engine.frames import Frame
+from streamproc.engine.frames import ContactBatch
 from streamproc.engine.intake import owners
-from streamproc.service.nightly import run_nightly
-from streamproc.service.schedule import last_due
+from streamproc.service.commands.nightly import run_nightly
+from streamproc.service.worker.schedule import last_due
 from streamproc.settings import Analysis, Cluster, Input, Learning, Model, Study
 from streamproc.ties.gather import KEY
 from tests.compare import BASIS, assert_same_ties, assert_topics_hold, batch_ties, simulated
@@ -93,7 +93,7 @@ def test_a_deployment_too_large_for_a_night_is_sampled_by_shard(site, monkeypatc
     site.worker("--basis", BASIS).ready()
     events = simulated(900, 8)
     replay(site, events)
-    monkeypatch.setattr("streamproc.service.nightly.MOST_TIES", 700)
+    monkeypatch.setattr("streamproc.service.commands.nightly.MOST_TIES", 700)
     cluster = Cluster(broker=site.broker.address, prefix=site.prefix)
     settings = Analysis(Model(), Study(skip_tests=True), Learning(), Input())
     result = asyncio.run(run_nightly(cluster, settings))
@@ -177,7 +177,7 @@ def test_a_forgotten_person_stays_gone_after_a_resend_a_lost_disk_and_a_rebuild(
     assert not any(
         "erase-me" in key
         for frame in new.records("contacts")
-        for key in Frame.decode(frame.value).contacts["key"]
+        for key in ContactBatch.decode(frame.value).contacts["key"]
     )
 
 

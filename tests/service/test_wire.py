@@ -9,7 +9,7 @@ from aiokafka import TopicPartition
 from aiokafka.errors import MessageSizeTooLargeError
 
 from streamproc.engine.messages import Messages
-from streamproc.service import clients, wire
+from streamproc.service.kafka import clients, wire
 from streamproc.settings import Cluster
 from tests.kafka import eventually
 

@@ -1,0 +1,73 @@
+"""Streams logs through the embedded engine."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from streamproc.basis import BUILT_IN
+from streamproc.batch.analyze import account, open_log, window_start
+from streamproc.batch.result import Result
+from streamproc.batch.run import AnalysisRun
+from streamproc.embedded.engine import Engine
+from streamproc.embedded.pacing import paced
+from streamproc.engine.messages import one
+from streamproc.progress import Progress, silent
+from streamproc.settings import Analysis, Streaming
+
+
+class TopicFiles(ExitStack):
+    """A sink that writes each topic to ``<topic>.jsonl``, as lines of key and value."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        folder.mkdir(parents=True, exist_ok=True)
+        topics = "layers", "regularity", "multiplexity", "basis", "reports", "pulse"
+        self._files: dict[str, BinaryIO] = {
+            topic: self.enter_context((folder / f"{topic}.jsonl").open("wb")) for topic in topics
+        }
+
+    def __call__(
+        self, topic: str, keys: Sequence[bytes | None], values: Sequence[bytes | None]
+    ) -> None:
+        line = (
+            b'{"key":"%b","value":%b}\n'
+            if topic in ("basis", "reports")
+            else b'{"key":%b,"value":%b}\n'
+        )
+        pairs = zip(keys, values, strict=True)
+        self._files[topic].write(b"".join([line % (k or b"null", v or b"null") for k, v in pairs]))
+
+
+def replay_to_folder(
+    logs: Any,
+    out: Path,
+    settings: Analysis,
+    streaming: Streaming,
+    speed: float | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Run a deployment's life in one process: stream the logs, then do its nightly job on the
+    stored ties, and swap to the basis that this chooses."""
+    model, run = settings.model, AnalysisRun(settings)
+    basis = run.pinned or BUILT_IN
+    with (
+        open_log(logs, settings, out, progress) as log,
+        TopicFiles(out / "topics") as sink,
+        closing(Engine(model, basis, shards=streaming.shards or 1, sink=sink)) as engine,
+    ):
+        start, in_window = window_start(log, model), 0
+        batches = log.in_time_order(min(max(log.contacts // 8 + 1, 1000), 4_000_000))
+        for contacts in paced(batches, speed, streaming.refit_interval):
+            engine.run(contacts)
+            in_window += int((contacts["second"] >= start).sum())
+            progress("Streaming", len(contacts), log.contacts)
+        progress("Choosing the basis", 0, None)
+        run.add(engine.ties())
+        choice = run.choose_basis()
+        engine.basis = choice.basis
+        engine.run()
+        result = run.finish(choice, account(log, in_window, run), progress)
+        sink(*one("reports", "current", result.report))
+    result.write(out)
+    return result

@@ -1,0 +1,19 @@
+"""Lets the steps of a job overlap. Most of each runs in Polars or a kernel, without the GIL."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def prefetch(items: Iterator[T]) -> Iterator[T]:
+    """The same items, none of which may be None. The next is made while one is being used."""
+    thread = ThreadPoolExecutor(1, "prefetch")
+    try:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
+    finally:  # After an error the garbage collector runs this, at a point where a wait can hang.
+        thread.shutdown(wait=False)

@@ -1,0 +1,1 @@
+"""What an operator asks of a deployment, or does to it."""

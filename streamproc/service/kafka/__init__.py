@@ -1,0 +1,1 @@
+"""Kafka's clients and topics. Nothing here knows of deployments or workers."""

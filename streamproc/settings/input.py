@@ -1,0 +1,39 @@
+"""The settings that say how logs and feeds are read."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from streamproc.settings.group import Group, check_zone, setting
+
+LayoutName = Literal["asterisk", "freeswitch", "cucm", "bandicoot", "flowkit"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Input(Group):
+    """How rows and events become contacts. These may change at any restart."""
+
+    source: str | None = setting(None, "Column or field of the sender: a name, a.path or position.")
+    target: str | None = setting(None, "Column or field of the receiver or receivers.")
+    time: str | None = setting(None, "Column or field of the time.")
+    format: LayoutName | None = setting(None, "A known export layout.")
+    encoding: str | None = setting(None, "Of text files with no byte-order mark. Default: utf-8.")
+    time_format: str | None = setting(
+        None, "strptime pattern of the times, such as %d/%m/%Y %H:%M."
+    )
+    time_origin: str | None = setting(None, "The time from which small numbers count seconds.")
+    input_timezone: str | None = setting(None, "Zone of times that name none. Default: --timezone.")
+    phone_region: str | None = setting(
+        None, "Write phone numbers as E.164, dialled from here (GB)."
+    )
+    since: str | None = setting(None, "Use contacts from this local date or time on.")
+    until: str | None = setting(None, "Use contacts before this local date or time.")
+    where: tuple[str, ...] = setting((), "Use rows that pass a test: type=call, 'duration>0'.")
+    exclude: Path | tuple[str, ...] | None = setting(
+        None, "File with one id a line, whose contacts are left out.", flag_type=Path | None
+    )
+    pseudonym_key: Path | None = setting(None, "File with a secret. Ids become keyed hashes.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_zone("input_timezone", self.input_timezone)
