@@ -53,7 +53,7 @@ def _files(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def _account(summary: dict[str, Any]) -> Iterator[str]:
-    from streamproc.reading.rows import Fate
+    from streamproc.reading.rows import RowOutcome
 
     zone, input_zone = summary["timezone"], summary["input_timezone"]
     written_in = f"; times that name no zone are in {input_zone}" if input_zone != zone else ""
@@ -64,7 +64,7 @@ def _account(summary: dict[str, Any]) -> Iterator[str]:
     used, filtered, rejected = summary["used"], summary["filtered"], summary["rejected"].values()
     yield f"Rows       {used:,} used, {filtered:,} filtered, {sum(rejected):,} rejected"
     for reason, count in summary["rejected"].items():
-        yield f"{count:>12,} {reason}: {Fate[reason.upper()].detail}"
+        yield f"{count:>12,} {reason}: {RowOutcome[reason.upper()].detail}"
     if strays := summary["strays"]:
         yield f"Strays     {strays['first']} to {strays['last']}"
 

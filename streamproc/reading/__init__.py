@@ -1,17 +1,20 @@
 """Logs and feeds as users have them, turned into contacts. The rules are in docs/input.md.
 
-Each container (`delimited`, `frames`, `records`) yields `Rows`, and `rules` turns those into
-contacts. `part` and `log` add what needs a whole file.
+`files` and `feeds` cut their input into `Rows` of cells. `rules` turns those into contacts, and
+leaves the meaning of each cell to `values`.
 """
 
-from streamproc.reading.events import EventReader, Events, Reject, as_events
-from streamproc.reading.ids import canonical_ids, read_ids
-from streamproc.reading.log import Log, Tally, read_log, spreadsheet_safe
+from streamproc.reading.feeds.events import EventReader, Events, Reject, as_events
+from streamproc.reading.feeds.registry import RegistryUnavailable
+from streamproc.reading.files.log import Log, Tally, read_log, spreadsheet_safe
+from streamproc.reading.values.ids import canonical_ids, read_ids
+from streamproc.reading.values.times import time_range
 
 __all__ = [
     "EventReader",
     "Events",
     "Log",
+    "RegistryUnavailable",
     "Reject",
     "Tally",
     "as_events",
@@ -19,4 +22,5 @@ __all__ = [
     "read_ids",
     "read_log",
     "spreadsheet_safe",
+    "time_range",
 ]

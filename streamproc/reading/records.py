@@ -11,9 +11,9 @@ import polars as pl
 from msgspec.structs import astuple
 
 from streamproc.arrays import Ints
-from streamproc.reading.cells import from_values
 from streamproc.reading.fields import CORE, find_name, wanted_fields
-from streamproc.reading.rows import MAX_ROW_BYTES, Fate, Rows, mark, undecided
+from streamproc.reading.rows import MAX_ROW_BYTES, RowOutcome, Rows, all_used, mark
+from streamproc.reading.values.cells import from_values
 from streamproc.settings import Input
 
 _decode = msgspec.json.Decoder().decode
@@ -39,9 +39,9 @@ class RecordReader:
             values = [None if len(value or "") > MAX_ROW_BYTES else value for value in values]
         exact = decode_all(values, self._decode_exact)
         if all(exact):
-            return Rows(lines, self._cells(exact), undecided(len(values)))
+            return Rows(lines, self._cells(exact), all_used(len(values)))
         rows = self.from_records(self._as_dicts(exact, values), lines)
-        rows.fates[too_long] = Fate.TOO_LONG
+        rows.outcomes[too_long] = RowOutcome.TOO_LONG
         return rows
 
     def _cells(self, exact: list[Any]) -> dict[str, pl.Series]:
@@ -57,18 +57,20 @@ class RecordReader:
         return [dict(zip(names, astuple(one), strict=True)) if one else next(rest) for one in exact]
 
     def from_records(self, records: Sequence[Any], lines: Ints) -> Rows:
-        fates = undecided(len(records))
+        outcomes = all_used(len(records))
         if set(map(type, records)) != {dict}:
             mapped = [isinstance(record, Mapping) for record in records]
-            mark(fates, ~np.array(mapped, bool), Fate.MALFORMED)
+            mark(outcomes, ~np.array(mapped, bool), RowOutcome.MALFORMED)
             records = [dict(one) if ok else {} for one, ok in zip(records, mapped, strict=True)]
         cells = {}
         for role, field in self.fields.items():
             values, absent = _column(records, role, field)
             if absent and role in CORE:
-                fates[absent] = np.where(fates[absent], fates[absent], Fate.MISSING_FIELD)
+                outcomes[absent] = np.where(
+                    outcomes[absent], outcomes[absent], RowOutcome.MISSING_FIELD
+                )
             cells[role] = from_values(values, role)
-        return Rows(lines, cells, fates)
+        return Rows(lines, cells, outcomes)
 
 
 def _exact_decoder(names: list[str]) -> Callable[[Any], Any]:

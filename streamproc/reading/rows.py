@@ -16,10 +16,10 @@ MAX_ROW_BYTES = 2**20
 LIST_SEPARATOR = "\0"  # Joins the members of a list into one cell.
 STAND_IN = "\x01"  # Takes the place of a NUL in the input, and is rejected as a NUL would be.
 
-Fates = NDArray[np.uint8]
+Outcomes = NDArray[np.uint8]
 
 
-class Fate(IntEnum):
+class RowOutcome(IntEnum):
     """What became of a row. All after FILTERED are rejects, and all from MALFORMED unreadable."""
 
     USED = 0
@@ -51,30 +51,30 @@ class Fate(IntEnum):
 
     @property
     def detail(self) -> str:
-        return _DETAILS[self]
+        return _DETAILS[self.reason]
 
 
 _DETAILS = {
-    Fate.WITHHELD: "An id is empty, or stands for a withheld number.",
-    Fate.SELF: "The source and the target are the same.",
-    Fate.UNANSWERED: "Nobody answered the call.",
-    Fate.SERVICE: "The target is part of the dialplan, not a person.",
-    Fate.STRAY: "The time is far from all the rest. --since or --until takes it in.",
-    Fate.COMMENT: "The row starts with # or %, which makes it a comment.",
-    Fate.MALFORMED: "It is not a JSON object, or not a well-quoted row.",
-    Fate.MISSING_FIELD: "A field is missing. Name the fields with --source, --target and --time.",
-    Fate.TOO_LONG: "It is longer than the limit of 1 MB.",
-    Fate.TOO_MANY_PARTICIPANTS: f"It has more than the limit of {MAX_PARTICIPANTS} participants.",
-    Fate.ID_TOO_LONG: f"An id is longer than the limit of {MAX_ID_BYTES} bytes.",
-    Fate.BAD_ID: "An id holds a control character, or is neither text nor a whole number.",
-    Fate.ENCODING: "A cell holds bytes that are not text in this encoding.",
-    Fate.ROUNDED: "A spreadsheet has rounded a number, as in 1.7E+09. Export the column as text.",
-    Fate.BAD_TIME: "The time is empty or in no known form. Give its pattern with --time-format.",
-    Fate.NO_TIME_OF_DAY: "The date has no time of day, so it has no hour of the week.",
-    Fate.AMBIGUOUS_DATE: "Day and month cannot be told apart. Give the order with --time-format.",
-    Fate.SMALL_NUMBER: "The time is too small for Unix time. Give its start with --time-origin.",
-    Fate.OUT_OF_RANGE: "The time is before 1970 or after 2106.",
-    Fate.FUTURE: "The time is more than a day ahead of this machine's clock.",
+    "withheld": "An id is empty, or stands for a withheld number.",
+    "self": "The source and the target are the same.",
+    "unanswered": "Nobody answered the call.",
+    "service": "The target is part of the dialplan, not a person.",
+    "stray": "The time is far from all the rest. --since or --until takes it in.",
+    "comment": "The row starts with # or %, which makes it a comment.",
+    "malformed": "It is not a JSON object, or not a well-quoted row.",
+    "missing_field": "A field is missing. Name the fields with --source, --target and --time.",
+    "too_long": "It is longer than the limit of 1 MB.",
+    "too_many_participants": f"It has more than the limit of {MAX_PARTICIPANTS} participants.",
+    "id_too_long": f"An id is longer than the limit of {MAX_ID_BYTES} bytes.",
+    "bad_id": "An id holds a control character, or is neither text nor a whole number.",
+    "encoding": "A cell holds bytes that are not text in this encoding.",
+    "rounded": "A spreadsheet has rounded a number, as in 1.7E+09. Export the column as text.",
+    "bad_time": "The time is empty or in no known form. Give its pattern with --time-format.",
+    "no_time_of_day": "The date has no time of day, so it has no hour of the week.",
+    "ambiguous_date": "Day and month cannot be told apart. Give the order with --time-format.",
+    "small_number": "The time is too small for Unix time. Give its start with --time-origin.",
+    "out_of_range": "The time is before 1970 or after 2106.",
+    "future": "The time is more than a day ahead of this machine's clock.",
 }
 
 
@@ -84,25 +84,27 @@ class Rows:
 
     lines: Ints
     cells: dict[str, pl.Series]  # By role. All are text, except that times may be datetimes.
-    fates: Fates
+    outcomes: Outcomes
 
     def __len__(self) -> int:
         return len(self.lines)
 
 
-def undecided(count: int) -> Fates:
-    """The fates of rows that no rule has turned away yet."""
+def all_used(count: int) -> Outcomes:
+    """The outcomes of rows that no rule has turned away yet."""
     return np.zeros(count, np.uint8)
 
 
-def mark(fates: Fates, where: Mask | pl.Series, fate: Fate) -> None:
-    """Give a fate to some rows. A row keeps the first one it gets."""
-    fates[(fates == 0) & (as_mask(where) if isinstance(where, pl.Series) else where)] = fate.value
+def mark(outcomes: Outcomes, where: Mask | pl.Series, outcome: RowOutcome) -> None:
+    """Give a outcome to some rows. A row keeps the first one it gets."""
+    outcomes[(outcomes == 0) & (as_mask(where) if isinstance(where, pl.Series) else where)] = (
+        outcome.value
+    )
 
 
-def merge(fates: Fates, later: Fates) -> None:
-    """Take over a later rule's fates for the rows that have none."""
-    np.copyto(fates, later, where=fates == 0)
+def merge(outcomes: Outcomes, later: Outcomes) -> None:
+    """Take over a later rule's outcomes for the rows that have none."""
+    np.copyto(outcomes, later, where=outcomes == 0)
 
 
 def as_mask(flags: pl.Series) -> Mask:

@@ -11,9 +11,9 @@ import polars as pl
 
 from streamproc.arrays import Ints
 from streamproc.reading.fields import simplified
-from streamproc.reading.log import Log
-from streamproc.reading.part import Part
-from streamproc.reading.times import unix_unit
+from streamproc.reading.files.log import Log
+from streamproc.reading.files.result import TableResult
+from streamproc.reading.values.times import unix_unit
 from streamproc.settings import Input
 from streamproc.units import HOURS
 from streamproc.zones import local_hours
@@ -76,7 +76,7 @@ def _span(seconds: list[int], timezone: str | None) -> dict[str, str] | None:
     return {"first": written(min(seconds)), "last": written(max(seconds))} if seconds else None
 
 
-def _file(part: Part, options: Input) -> dict[str, Any]:
+def _file(part: TableResult, options: Input) -> dict[str, Any]:
     return {
         "name": part.table.name,
         "kind": part.table.kind,
@@ -86,7 +86,7 @@ def _file(part: Part, options: Input) -> dict[str, Any]:
     }
 
 
-def _time_format(part: Part, options: Input) -> str | None:
+def _time_format(part: TableResult, options: Input) -> str | None:
     """The form of a table's first readable time, in words."""
     if part.first_time is None:
         return None

@@ -33,6 +33,9 @@ class Input(Group):
         None, "File with one id a line, whose contacts are left out.", flag_type=Path | None
     )
     pseudonym_key: Path | None = setting(None, "File with a secret. Ids become keyed hashes.")
+    schema_registry: str | None = setting(
+        None, "URL of the registry that has the schemas of Avro, Protobuf or JSON Schema events."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

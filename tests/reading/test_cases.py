@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from streamproc.cli.main import app
 from streamproc.errors import StreamprocError
-from streamproc.reading import spool
+from streamproc.reading.files import spool
 
 FOLDER = Path(__file__).parent / "cases"
 CASES = json.loads((FOLDER / "cases.json").read_text("utf-8"))

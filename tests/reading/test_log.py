@@ -13,7 +13,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from streamproc.errors import StreamprocError
-from streamproc.reading import read_log, spool, spreadsheet_safe, text
+from streamproc.reading import read_log, spreadsheet_safe
+from streamproc.reading.files import spool, text
 from streamproc.settings import Input
 
 T = 1704708000

@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamproc.errors import StreamprocError
-from streamproc.reading import as_events, text
+from streamproc.reading import as_events
+from streamproc.reading.files import text
 
 T = 1704708000
 PIECES = [

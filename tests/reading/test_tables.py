@@ -17,7 +17,7 @@ import pytest
 import xlsxwriter
 
 from streamproc.errors import StreamprocError
-from streamproc.reading import text
+from streamproc.reading.files import text
 
 ROWS = [("Zoë", "Åke", "2024-01-08 10:00:00"), ("0770", "+44770", "2024-01-25 18:30:00")]
 CONTACTS = [("+44770", "0770", 1706207400), ("Zoë", "Åke", 1704708000)]

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from streamproc.errors import StreamprocError
-from streamproc.reading import EventReader, text
+from streamproc.reading import EventReader
+from streamproc.reading.files import text
 from streamproc.settings import Input
 from streamproc.zones import from_wall_clock
 

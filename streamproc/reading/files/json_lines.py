@@ -6,11 +6,11 @@ from typing import Any
 import polars as pl
 
 from streamproc.reading import fields
-from streamproc.reading.heading import SAMPLE_ROWS
-from streamproc.reading.quoting import numbered_lines
+from streamproc.reading.files.heading import SAMPLE_ROWS
+from streamproc.reading.files.quoting import numbered_lines
+from streamproc.reading.files.table import Table
 from streamproc.reading.records import RecordReader, decode_all
-from streamproc.reading.rows import MAX_ROW_BYTES, Fate, Rows, as_ints, as_mask
-from streamproc.reading.table import Table
+from streamproc.reading.rows import MAX_ROW_BYTES, RowOutcome, Rows, as_ints, as_mask
 from streamproc.settings import Input
 
 
@@ -35,7 +35,9 @@ def json_table(
             line += frame.height
             frame = frame.filter(pl.col("text").str.contains(r"^\s*[^\s#%\x1a]"))
             rows = reader.from_json(frame["text"].to_list(), as_ints(frame["line"]))
-            rows.fates[as_mask(frame["text"].str.len_bytes() > MAX_ROW_BYTES)] = Fate.TOO_LONG
+            rows.outcomes[as_mask(frame["text"].str.len_bytes() > MAX_ROW_BYTES)] = (
+                RowOutcome.TOO_LONG
+            )
             yield rows
 
     def others() -> pl.DataFrame:

@@ -9,9 +9,9 @@ from pathlib import Path
 import polars as pl
 
 from streamproc.errors import StreamprocError
-from streamproc.reading.rows import MAX_ID_BYTES, Fate, Fates, mark, undecided
-from streamproc.reading.text import read_small_file
-from streamproc.reading.times import ROUNDED_NUMBER
+from streamproc.reading.files.text import read_small_file
+from streamproc.reading.rows import MAX_ID_BYTES, Outcomes, RowOutcome, all_used, mark
+from streamproc.reading.values.times import ROUNDED_NUMBER
 from streamproc.settings import Input
 
 ADDRESS = r'[^\s\p{Cc},;<>()"@]+@[^\s\p{Cc},;<>()"@]+'
@@ -24,17 +24,17 @@ _PADDING = " \t\r\n\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join
     map(chr, [*range(0x2000, 0x2010), *range(0x202A, 0x202F)])  # Spaces and direction marks.
 )
 _FAULTS = {
-    Fate.WITHHELD: rf"^(?:(?i-u:{'|'.join(_WITHHELD)})|{'|'.join(_EMPTY)})?$",
-    Fate.BAD_ID: r"\p{Cc}",
-    Fate.ENCODING: "\ufffd",
-    Fate.ROUNDED: ROUNDED_NUMBER,
+    RowOutcome.WITHHELD: rf"^(?:(?i-u:{'|'.join(_WITHHELD)})|{'|'.join(_EMPTY)})?$",
+    RowOutcome.BAD_ID: r"\p{Cc}",
+    RowOutcome.ENCODING: "\ufffd",
+    RowOutcome.ROUNDED: ROUNDED_NUMBER,
 }
 _ID = pl.col("id")
 _SUSPECT = _ID.str.contains("|".join(_FAULTS.values())) | (_ID.str.len_bytes() > MAX_ID_BYTES)
 # Anything but a bare word, a number, or one e-mail address in lower case.
 _NOT_BARE = r"[^0-9A-Za-z+_:.@-]|[A-Z:].*@|@.*[A-Z:+_@]|^@|@$"
 _PLAIN = (
-    ~_ID.str.contains(f"{_NOT_BARE}|{_FAULTS[Fate.WITHHELD]}|{ROUNDED_NUMBER}")
+    ~_ID.str.contains(f"{_NOT_BARE}|{_FAULTS[RowOutcome.WITHHELD]}|{ROUNDED_NUMBER}")
     & (_ID.str.len_bytes() <= MAX_ID_BYTES)
 ).all(ignore_nulls=False)
 
@@ -67,23 +67,23 @@ class IdRules:
         cells = pl.Series([str(one) for one in ids], dtype=pl.String)
         return self.spell(cells.str.extract(rf"<({ADDRESS})>").fill_null(cells))
 
-    def judge(self, ids: pl.Series) -> Fates:
+    def faults_of(self, ids: pl.Series) -> Outcomes:
         """What is wrong with each spelt id, if anything."""
-        fates = undecided(len(ids))
+        outcomes = all_used(len(ids))
         suspects = ids.to_frame("id").select(_SUSPECT).to_series().arg_true()
         if len(suspects):
-            faults, few = undecided(len(suspects)), ids.gather(suspects)
-            mark(faults, few.str.len_bytes() > MAX_ID_BYTES, Fate.ID_TOO_LONG)
-            for fate, pattern in _FAULTS.items():
-                mark(faults, few.str.contains(pattern), fate)
-            fates[suspects.to_numpy()] = faults
-        return fates
+            faults, few = all_used(len(suspects)), ids.gather(suspects)
+            mark(faults, few.str.len_bytes() > MAX_ID_BYTES, RowOutcome.ID_TOO_LONG)
+            for outcome, pattern in _FAULTS.items():
+                mark(faults, few.str.contains(pattern), outcome)
+            outcomes[suspects.to_numpy()] = faults
+        return outcomes
 
-    def exclude(self, ids: pl.Series, fates: Fates) -> None:
+    def exclude(self, ids: pl.Series, outcomes: Outcomes) -> None:
         if self._excluded is not None:
-            mark(fates, ids.is_in(self._excluded.implode()), Fate.FILTERED)
+            mark(outcomes, ids.is_in(self._excluded.implode()), RowOutcome.FILTERED)
 
-    def disguise(self, ids: pl.Series) -> pl.Series:
+    def pseudonymise(self, ids: pl.Series) -> pl.Series:
         return _map_distinct(ids, self._pseudonym) if self._pseudonym else ids
 
 
@@ -94,7 +94,7 @@ def canonical_ids(ids: Iterable[str], options: Input) -> list[str]:
     ['ann@example.org', '+447700900001']
     """
     rules = IdRules(options)
-    return rules.disguise(rules.spell_list(ids)).to_list()
+    return rules.pseudonymise(rules.spell_list(ids)).to_list()
 
 
 def read_ids(path: Path | str | tuple[str, ...], options: Input) -> list[str]:

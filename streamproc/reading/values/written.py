@@ -9,8 +9,8 @@ import polars as pl
 
 from streamproc.arrays import Floats, Ints, Mask
 from streamproc.errors import StreamprocError
-from streamproc.reading.dates import CLOCK_MARK, Date, Half, read_date
-from streamproc.reading.rows import Fate, Fates, as_ints, as_mask, mark, undecided
+from streamproc.reading.rows import Outcomes, RowOutcome, all_used, as_ints, as_mask, mark
+from streamproc.reading.values.dates import CLOCK_MARK, Date, Half, read_date
 from streamproc.units import DAY, HOUR
 
 _LONGEST = 80
@@ -41,7 +41,7 @@ class Times(NamedTuple):
 
     seconds: Ints
     instant: Mask
-    fates: Fates
+    outcomes: Outcomes
 
 
 @dataclass
@@ -71,19 +71,19 @@ def read_written(text: pl.Series, order: DayOrder) -> Times:
     differ = fits_day_first & fits_month_first & (day_first != month_first)
     order.observe(fits_day_first, fits_month_first, differ)
 
-    fates = undecided(len(text))
+    outcomes = all_used(len(text))
     if order.day_first is None:
         midnight = np.fmin(day_first, month_first)
     else:
         midnight = day_first if order.day_first else month_first
-    mark(fates, np.isnan(midnight), Fate.BAD_TIME)
-    mark(fates, has_clock == 0, Fate.NO_TIME_OF_DAY)
+    mark(outcomes, np.isnan(midnight), RowOutcome.BAD_TIME)
+    mark(outcomes, has_clock == 0, RowOutcome.NO_TIME_OF_DAY)
     clock, valid = _read_clocks(clocks, half)
-    mark(fates, ~valid, Fate.BAD_TIME)
-    mark(fates, differ & (order.day_first is None), Fate.AMBIGUOUS_DATE)
+    mark(outcomes, ~valid, RowOutcome.BAD_TIME)
+    mark(outcomes, differ & (order.day_first is None), RowOutcome.AMBIGUOUS_DATE)
     instant = ~np.isnan(offset)
-    seconds = np.where(fates == 0, midnight + clock - np.where(instant, offset, 0), 0)
-    return Times(seconds.astype(np.int64), instant, fates)
+    seconds = np.where(outcomes == 0, midnight + clock - np.where(instant, offset, 0), 0)
+    return Times(seconds.astype(np.int64), instant, outcomes)
 
 
 def _with_colons(text: pl.Series) -> pl.Series:
@@ -120,9 +120,9 @@ def read_day_numbers(text: pl.Series) -> Times:
     """Read the times of --time-format excel: days since 30 December 1899."""
     days = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     seconds = ((days - 25_569) * DAY).round().cast(pl.Int64, strict=False)
-    fates = undecided(len(text))
-    mark(fates, seconds.is_null(), Fate.BAD_TIME)
-    return Times(as_ints(seconds), np.zeros(len(text), bool), fates)
+    outcomes = all_used(len(text))
+    mark(outcomes, seconds.is_null(), RowOutcome.BAD_TIME)
+    return Times(as_ints(seconds), np.zeros(len(text), bool), outcomes)
 
 
 class Pattern:
@@ -151,7 +151,7 @@ class Pattern:
 
     def read(self, text: pl.Series) -> Times:
         parsed = text.str.to_datetime(self._pattern, time_unit="ms", strict=False, cache=False)
-        fates = undecided(len(text))
-        mark(fates, parsed.is_null(), Fate.BAD_TIME)
+        outcomes = all_used(len(text))
+        mark(outcomes, parsed.is_null(), RowOutcome.BAD_TIME)
         seconds = as_ints(parsed.to_physical()) // 1000
-        return Times(seconds, np.full(len(text), self._instant), fates)
+        return Times(seconds, np.full(len(text), self._instant), outcomes)

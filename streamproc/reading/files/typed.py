@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from streamproc.errors import StreamprocError
-from streamproc.reading import cells
-from streamproc.reading.heading import SAMPLE_ROWS, named_heading
-from streamproc.reading.rows import Rows, undecided
-from streamproc.reading.table import Table, empty_table
+from streamproc.reading.files.heading import SAMPLE_ROWS, named_heading
+from streamproc.reading.files.table import Table, empty_table
+from streamproc.reading.rows import Rows, all_used
+from streamproc.reading.values import cells
 from streamproc.settings import Input
 
 _ROWS_AT_ONCE = 2**19
@@ -97,7 +97,7 @@ def _typed_table(
         for frame in slices(list(set(chosen.values()))):
             found = {role: cells.from_column(frame[name], role) for role, name in chosen.items()}
             lines = np.arange(line, line + frame.height)
-            yield Rows(lines, heading.complete(found), undecided(frame.height))
+            yield Rows(lines, heading.complete(found), all_used(frame.height))
             line += frame.height
 
     def others() -> pl.DataFrame:

@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from streamproc.reading.part import Part
-from streamproc.reading.rows import Fate
+from streamproc.reading.files.result import TableResult
+from streamproc.reading.files.sources import open_tables
+from streamproc.reading.files.spool import Scratch, regrouped, sorted_by_second
+from streamproc.reading.rows import RowOutcome
 from streamproc.reading.rules import Rules
-from streamproc.reading.sources import open_tables
-from streamproc.reading.spool import Scratch, regrouped, sorted_by_second
-from streamproc.reading.written import DayOrder
+from streamproc.reading.values.written import DayOrder
 from streamproc.settings import Input
 
 _BATCH_ROWS = 1_000_000
@@ -33,12 +33,16 @@ class Tally:
 class Log:
     """The contacts of some files. Close it, or use `with`, to remove its temporary files."""
 
-    def __init__(self, parts: list[Part], scratch: Scratch) -> None:
+    def __init__(self, parts: list[TableResult], scratch: Scratch) -> None:
         self.parts, self._scratch = parts, scratch
         self.contacts = sum(part.contacts.height for part in parts)
-        counts = sum((part.counts for part in parts), np.zeros(len(Fate), np.int64)).tolist()
-        rejected = {f.reason: counts[f] for f in Fate if f > Fate.FILTERED and counts[f]}
-        self.tally = Tally(sum(counts), counts[Fate.USED], counts[Fate.FILTERED], rejected)
+        counts = sum((part.counts for part in parts), np.zeros(len(RowOutcome), np.int64)).tolist()
+        rejected = {
+            f.reason: counts[f] for f in RowOutcome if f > RowOutcome.FILTERED and counts[f]
+        }
+        self.tally = Tally(
+            sum(counts), counts[RowOutcome.USED], counts[RowOutcome.FILTERED], rejected
+        )
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The contacts, duplicates included, in no particular order."""
@@ -50,9 +54,23 @@ class Log:
         runs = sorted_by_second(self.batches, self.contacts, self._scratch)
         return regrouped(runs, rows)
 
+    def why_empty(self) -> str | None:
+        """Sentences that say why the log gave no contact. None if it gave some."""
+        if self.contacts:
+            return None
+        tally = self.tally
+        if not tally.rows:
+            return "The log has no rows."
+        lines = [f"None of the {tally.rows:,} rows gave a contact."]
+        if tally.filtered:
+            lines.append(f"  {tally.filtered:,} filtered by an option.")
+        for reason, count in tally.rejected.items():
+            lines.append(f"  {count:,} rejected as {reason}: {RowOutcome[reason.upper()].detail}")
+        return "\n".join(lines)
+
     def write_rejects(self, path: Path | str) -> None:
         """Write the file, line and reason of each rejected row as CSV."""
-        reasons = pl.Series([fate.reason for fate in Fate])
+        reasons = pl.Series([outcome.reason for outcome in RowOutcome])
         with Path(path).open("wb") as file:
             file.write(b"file,line,reason\n")
             for part in self.parts:
@@ -61,7 +79,7 @@ class Log:
                     rejects.select(
                         file=spreadsheet_safe(name),
                         line="line",
-                        reason=reasons.gather(rejects["fate"]),
+                        reason=reasons.gather(rejects["outcome"]),
                     ).sort("line").write_csv(file, include_header=False)
 
     def close(self) -> None:
@@ -96,11 +114,11 @@ def read_log(
     try:
         parts = []
         for table in open_tables(sources, options, scratch):
-            parts.append(Part(table, scratch, DayOrder(learns=True)))
+            parts.append(TableResult(table, scratch, DayOrder(learns=True)))
             parts[-1].read(rules, now, progress)
         for index, day_first in _misread(parts).items():
             parts[index].discard()
-            parts[index] = Part(parts[index].table, scratch, DayOrder(day_first))
+            parts[index] = TableResult(parts[index].table, scratch, DayOrder(day_first))
             parts[index].read(rules, now, None)
         for part in parts:
             part.check(encoding_given=options.encoding is not None)
@@ -111,7 +129,7 @@ def read_log(
     return Log(parts, scratch)
 
 
-def _misread(parts: list[Part]) -> dict[int, bool]:
+def _misread(parts: list[TableResult]) -> dict[int, bool]:
     """The parts that were read before their order of day and month was known, with that order.
 
     A file that does not show its order, such as one day's, takes the one that all others show.

@@ -7,18 +7,18 @@ import numpy as np
 import polars as pl
 
 from streamproc.arrays import Ints
-from streamproc.reading.ids import ADDRESS, IdRules
 from streamproc.reading.rows import (
     LIST_SEPARATOR,
     MAX_PARTICIPANTS,
-    Fate,
-    Fates,
+    Outcomes,
+    RowOutcome,
+    all_used,
     as_ints,
     as_mask,
     mark,
     merge,
-    undecided,
 )
+from streamproc.reading.values.ids import ADDRESS, IdRules
 
 _PAIRS_AT_ONCE = 2**20
 _SEVERAL = rf'{LIST_SEPARATOR}|@.*[\s,;<>()"].*\S|@.*[,;<>()"]|\S[\s,;<>()"].*@|[,;<>()"].*@'
@@ -34,30 +34,30 @@ class Pairs(NamedTuple):
 
 
 def find_pairs(
-    source: pl.Series, target: pl.Series, fates: Fates, rules: IdRules
+    source: pl.Series, target: pl.Series, outcomes: Outcomes, rules: IdRules
 ) -> Iterator[Pairs]:
-    """Yield the pairs of the rows that have no fate yet, and give one to rows that have no pair."""
+    """Yield the pairs of the rows that are still in use, and reject the rows that have none."""
     cells = pl.concat([source, target], rechunk=False)
-    faults = undecided(len(cells))
-    groups = np.zeros(len(fates), bool)
+    faults = all_used(len(cells))
+    groups = np.zeros(len(outcomes), bool)
     if not rules.are_plain(cells):
         groups |= as_mask(cells.str.contains(_SEVERAL)).reshape(2, -1).any(axis=0)
         cells = rules.spell(cells)
-        faults = rules.judge(cells)
+        faults = rules.faults_of(cells)
     rules.exclude(cells, faults)
-    one, other = cells[: len(fates)], cells[len(fates) :]
+    one, other = cells[: len(outcomes)], cells[len(outcomes) :]
 
     of_pair = np.max(faults.reshape(2, -1), axis=0)
-    mark(of_pair, one == other, Fate.SELF)
-    merge(fates, np.where(groups, 0, of_pair).astype(np.uint8))
-    rows = np.flatnonzero((fates == 0) & ~groups)
-    if len(rows) < len(fates):
+    mark(of_pair, one == other, RowOutcome.SELF)
+    merge(outcomes, np.where(groups, 0, of_pair).astype(np.uint8))
+    rows = np.flatnonzero((outcomes == 0) & ~groups)
+    if len(rows) < len(outcomes):
         one, other = one.gather(rows), other.gather(rows)
-    yield Pairs(rows, rules.disguise(one), rules.disguise(other))
+    yield Pairs(rows, rules.pseudonymise(one), rules.pseudonymise(other))
 
-    if len(rows := np.flatnonzero((fates == 0) & groups)):
+    if len(rows := np.flatnonzero((outcomes == 0) & groups)):
         members = _members(rows, source.gather(rows), target.gather(rows))
-        yield from _all_pairs(_people(members, fates, rules))
+        yield from _all_pairs(_people(members, outcomes, rules))
 
 
 def _members(rows: Ints, source: pl.Series, target: pl.Series) -> pl.DataFrame:
@@ -74,21 +74,21 @@ def _members(rows: Ints, source: pl.Series, target: pl.Series) -> pl.DataFrame:
     )
 
 
-def _people(members: pl.DataFrame, fates: Fates, rules: IdRules) -> pl.DataFrame:
+def _people(members: pl.DataFrame, outcomes: Outcomes, rules: IdRules) -> pl.DataFrame:
     """The different people of each usable row. Withheld and excluded members are passed over."""
     members = members.with_columns(id=rules.spell(members["id"])).unique(maintain_order=True)
-    rows, faults = as_ints(members["row"]), rules.judge(members["id"])
+    rows, faults = as_ints(members["row"]), rules.faults_of(members["id"])
     rules.exclude(members["id"], faults)
-    worst = undecided(len(fates))
+    worst = all_used(len(outcomes))
     np.maximum.at(worst, rows, faults)
-    listed = np.bincount(rows, minlength=len(fates))
-    usable = np.bincount(rows[faults == 0], minlength=len(fates))
+    listed = np.bincount(rows, minlength=len(outcomes))
+    usable = np.bincount(rows[faults == 0], minlength=len(outcomes))
 
-    mark(fates, listed > MAX_PARTICIPANTS, Fate.TOO_MANY_PARTICIPANTS)
-    merge(fates, worst * ((worst >= Fate.MALFORMED) | (usable < 2)))
-    mark(fates, (listed > 0) & (usable < 2), Fate.SELF)
-    people = members.filter((faults == 0) & (fates[rows] == 0))
-    return people.with_columns(id=rules.disguise(people["id"]))
+    mark(outcomes, listed > MAX_PARTICIPANTS, RowOutcome.TOO_MANY_PARTICIPANTS)
+    merge(outcomes, worst * ((worst >= RowOutcome.MALFORMED) | (usable < 2)))
+    mark(outcomes, (listed > 0) & (usable < 2), RowOutcome.SELF)
+    people = members.filter((faults == 0) & (outcomes[rows] == 0))
+    return people.with_columns(id=rules.pseudonymise(people["id"]))
 
 
 def _all_pairs(people: pl.DataFrame) -> Iterator[Pairs]:

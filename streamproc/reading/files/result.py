@@ -7,31 +7,31 @@ import polars as pl
 
 from streamproc.errors import StreamprocError
 from streamproc.prefetch import prefetch
-from streamproc.reading.rows import Fate, Rows
+from streamproc.reading.files.spool import Scratch, Spool
+from streamproc.reading.files.strays import Eras
+from streamproc.reading.files.table import Table
+from streamproc.reading.files.text import wrong_encoding
+from streamproc.reading.rows import RowOutcome, Rows
 from streamproc.reading.rules import Rules
-from streamproc.reading.spool import Scratch, Spool
-from streamproc.reading.strays import Eras
-from streamproc.reading.table import Table
-from streamproc.reading.text import wrong_encoding
-from streamproc.reading.written import DayOrder
+from streamproc.reading.values.written import DayOrder
 
 _EXAMPLES = 3
 _MOST_MISFITS = 0.01
 _YEAR_2001 = 10**9
 
 
-class Part:
+class TableResult:
     """The contacts and rejects of one table, each with its line."""
 
     def __init__(self, table: Table, scratch: Scratch, order: DayOrder) -> None:
         self.table, self.order = table, order
         self.contacts, self.rejects = Spool(scratch), Spool(scratch)
-        self.counts = np.zeros(len(Fate), np.int64)
+        self.counts = np.zeros(len(RowOutcome), np.int64)
         self.first_time: object = None
         self.stray_span: tuple[int, int] | None = None
         self._scratch = scratch
         self._eras = Eras()
-        self._examples: dict[Fate, list[tuple[int, str]]] = {}
+        self._examples: dict[RowOutcome, list[tuple[int, str]]] = {}
 
     @property
     def rows(self) -> int:
@@ -51,15 +51,19 @@ class Part:
                 progress(len(rows))
 
     def _account(self, rows: Rows) -> None:
-        counts = np.bincount(rows.fates, minlength=len(Fate))
+        counts = np.bincount(rows.outcomes, minlength=len(RowOutcome))
         self.counts += counts
-        rejected = rows.fates > Fate.FILTERED
+        rejected = rows.outcomes > RowOutcome.FILTERED
         self.rejects.append(
-            pl.DataFrame({"line": rows.lines[rejected], "fate": rows.fates[rejected]})
+            pl.DataFrame({"line": rows.lines[rejected], "outcome": rows.outcomes[rejected]})
         )
-        for fate in (fate for fate in Fate if fate >= Fate.MALFORMED and counts[fate]):
-            examples = self._examples.setdefault(fate, [])
-            for index in np.flatnonzero(rows.fates == fate)[: _EXAMPLES - len(examples)].tolist():
+        for outcome in (
+            outcome for outcome in RowOutcome if outcome >= RowOutcome.MALFORMED and counts[outcome]
+        ):
+            examples = self._examples.setdefault(outcome, [])
+            for index in np.flatnonzero(rows.outcomes == outcome)[
+                : _EXAMPLES - len(examples)
+            ].tolist():
                 time = rows.cells["time"][index : index + 1].cast(pl.String).item()
                 examples.append((int(rows.lines[index]), time or ""))
 
@@ -75,36 +79,36 @@ class Part:
 
     def check(self, encoding_given: bool) -> None:
         """Refuse a table that an option would put right, or that is mostly unreadable."""
-        if self.counts[Fate.ENCODING] and not encoding_given:
-            line = self._examples[Fate.ENCODING][0][0]
+        if self.counts[RowOutcome.ENCODING] and not encoding_given:
+            line = self._examples[RowOutcome.ENCODING][0][0]
             raise wrong_encoding(f"Line {line} of {self.table.name}")
-        if self.counts[Fate.AMBIGUOUS_DATE]:
+        if self.counts[RowOutcome.AMBIGUOUS_DATE]:
             raise self._refusal(
                 "could have the day or the month first. Give the pattern, such as --time-format "
                 "'%d/%m/%Y %H:%M' or '%m/%d/%Y %H:%M'",
-                [Fate.AMBIGUOUS_DATE],
+                [RowOutcome.AMBIGUOUS_DATE],
             )
-        small = self.counts[Fate.SMALL_NUMBER]
+        small = self.counts[RowOutcome.SMALL_NUMBER]
         if small and self._eras.latest() < _YEAR_2001 and small > _MOST_MISFITS * self.rows:
             raise self._refusal(
                 "has times that are too small for Unix time. If they count seconds from some "
                 "start, give it, as in --time-origin 2024-01-08T00:00. If they are a spreadsheet's "
                 "day numbers, give --time-format excel. Otherwise, choose --time",
-                [Fate.SMALL_NUMBER],
+                [RowOutcome.SMALL_NUMBER],
             )
-        unreadable = int(self.counts[Fate.MALFORMED :].sum())
+        unreadable = int(self.counts[RowOutcome.MALFORMED :].sum())
         if 2 * unreadable > self.rows:
-            commonest = sorted(self._examples, key=lambda fate: -self.counts[fate])
+            commonest = sorted(self._examples, key=lambda outcome: -self.counts[outcome])
             raise self._refusal(
                 f"has {unreadable:,} unreadable rows of {self.rows:,}", commonest[:2]
             )
 
-    def _refusal(self, problem: str, fates: list[Fate]) -> StreamprocError:
+    def _refusal(self, problem: str, outcomes: list[RowOutcome]) -> StreamprocError:
         lines = [f"{self.table.name} {problem}."]
-        for fate in fates:
-            for line, time in self._examples[fate]:
+        for outcome in outcomes:
+            for line, time in self._examples[outcome]:
                 shown = f" (time {time[:60]!r})" if time else ""
-                lines.append(f"  line {line}{shown}: {fate.detail}")
+                lines.append(f"  line {line}{shown}: {outcome.detail}")
         return StreamprocError("\n".join(lines))
 
     def reject_strays(self, rules: Rules) -> None:
@@ -120,8 +124,10 @@ class Part:
         self.contacts = kept
         strays = pl.concat(found).unique().sort("line") if found else pl.DataFrame()
         if strays.height:
-            self.rejects.append(strays.select("line", fate=pl.lit(Fate.STRAY.value, pl.UInt8)))
-            self.counts[[Fate.USED, Fate.STRAY]] += [-strays.height, strays.height]
+            self.rejects.append(
+                strays.select("line", outcome=pl.lit(RowOutcome.STRAY.value, pl.UInt8))
+            )
+            self.counts[[RowOutcome.USED, RowOutcome.STRAY]] += [-strays.height, strays.height]
             seconds = strays["second"].to_numpy()
             self.stray_span = int(seconds.min()), int(seconds.max())
 

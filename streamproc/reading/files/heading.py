@@ -9,7 +9,7 @@ import polars as pl
 
 from streamproc.errors import StreamprocError
 from streamproc.reading import fields
-from streamproc.reading.times import SMALLEST_UNIX
+from streamproc.reading.values.times import SMALLEST_UNIX
 from streamproc.settings import Input
 
 COMMENT_MARKS = ("#", "%")

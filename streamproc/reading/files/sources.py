@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import IO, Any
 
 from streamproc.errors import StreamprocError
-from streamproc.reading import text
-from streamproc.reading.delimited import delimited_table
-from streamproc.reading.frames import as_frame, frame_table, parquet_table
-from streamproc.reading.json_lines import json_table
+from streamproc.reading.files import text
+from streamproc.reading.files.delimited import delimited_table
+from streamproc.reading.files.json_lines import json_table
+from streamproc.reading.files.spool import Scratch
+from streamproc.reading.files.table import Table, empty_table
+from streamproc.reading.files.typed import as_frame, frame_table, parquet_table
+from streamproc.reading.files.workbook import workbook_tables
 from streamproc.reading.rows import MAX_ROW_BYTES, STAND_IN
-from streamproc.reading.spool import Scratch
-from streamproc.reading.table import Table, empty_table
-from streamproc.reading.workbook import workbook_tables
 from streamproc.settings import Input
 
 _HEAD_BYTES = 2**16

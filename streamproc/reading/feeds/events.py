@@ -8,15 +8,19 @@ import numpy as np
 import polars as pl
 
 from streamproc.arrays import Ints
-from streamproc.reading.frames import as_frame, frame_table
+from streamproc.reading.files.typed import as_frame, frame_table
 from streamproc.reading.records import RecordReader
-from streamproc.reading.rows import Fate, Rows
+from streamproc.reading.rows import RowOutcome, Rows
 from streamproc.reading.rules import CONTACTS, Rules
-from streamproc.reading.times import SMALLEST_UNIX
+from streamproc.reading.values.times import SMALLEST_UNIX
 from streamproc.settings import Input
 from streamproc.units import ISO
 
-_WHY = {fate.value: (fate.reason, fate.detail) for fate in Fate if fate > Fate.FILTERED}
+_WHY = {
+    outcome.value: (outcome.reason, outcome.detail)
+    for outcome in RowOutcome
+    if outcome > RowOutcome.FILTERED
+}
 
 
 class Reject(NamedTuple):
@@ -52,7 +56,12 @@ class EventReader:
         self._records = RecordReader(options)
         self._rules = Rules(options, timezone)
 
-    def read(self, values: Sequence[bytes | None], now: float) -> Events:
+    def read(
+        self,
+        values: Sequence[bytes | None],
+        now: float,
+        headers: Sequence[Sequence[tuple[str, bytes]]] | None = None,
+    ) -> Events:
         """Read the JSON values of Kafka messages."""
         return self._apply([self._records.from_json(values, np.arange(len(values)))], now)
 
@@ -73,10 +82,12 @@ class EventReader:
             for frame in self._rules.contacts(rows, seconds):
                 indexes.append(frame.drop_in_place("line").to_numpy())
                 frames.append(frame)
-            filtered += int((rows.fates == Fate.FILTERED).sum())
-            rejected = rows.fates > Fate.FILTERED
-            pairs = zip(rows.lines[rejected].tolist(), rows.fates[rejected].tolist(), strict=True)
-            rejects += [Reject(index, *_WHY[fate]) for index, fate in pairs]
+            filtered += int((rows.outcomes == RowOutcome.FILTERED).sum())
+            rejected = rows.outcomes > RowOutcome.FILTERED
+            pairs = zip(
+                rows.lines[rejected].tolist(), rows.outcomes[rejected].tolist(), strict=True
+            )
+            rejects += [Reject(index, *_WHY[outcome]) for index, outcome in pairs]
         contacts = pl.concat(frames) if frames else CONTACTS.to_frame()
         return Events(contacts, np.concatenate(indexes), rejects, filtered)
 

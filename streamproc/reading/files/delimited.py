@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from streamproc.prefetch import prefetch
-from streamproc.reading.heading import (
+from streamproc.reading.files.heading import (
     COMMENT_MARKS,
     SAMPLE_ROWS,
     Heading,
@@ -18,9 +18,17 @@ from streamproc.reading.heading import (
     is_comment,
     looks_like_time,
 )
-from streamproc.reading.quoting import SPACES, Dialect, records
-from streamproc.reading.rows import MAX_ROW_BYTES, Fate, Rows, as_ints, as_mask, mark, undecided
-from streamproc.reading.table import Table
+from streamproc.reading.files.quoting import SPACES, Dialect, records
+from streamproc.reading.files.table import Table
+from streamproc.reading.rows import (
+    MAX_ROW_BYTES,
+    RowOutcome,
+    Rows,
+    all_used,
+    as_ints,
+    as_mask,
+    mark,
+)
 from streamproc.settings import Input
 
 _KINDS = {  # The first wins a tie.
@@ -100,21 +108,23 @@ def _read(
 
 
 def _rows(frame: pl.DataFrame, dialect: Dialect, heading: Heading) -> Rows:
-    text, fates = frame["text"], undecided(frame.height)
+    text, outcomes = frame["text"], all_used(frame.height)
     too_long = text.str.len_bytes() > MAX_ROW_BYTES
     if too_long.any():
-        mark(fates, too_long, Fate.TOO_LONG)
+        mark(outcomes, too_long, RowOutcome.TOO_LONG)
         text = text.set(too_long, "")
     columns, malformed = dialect.split(text, frame["loose"], sorted(set(heading.columns.values())))
     cells = heading.complete({role: columns[index] for role, index in heading.columns.items()})
     lines = as_ints(frame["line"])
 
     comments = as_mask(text.str.contains(rf"^\s*[{''.join(COMMENT_MARKS)}]"))
-    mark(fates, comments, Fate.COMMENT)
-    mark(fates, malformed, Fate.MALFORMED)
+    mark(outcomes, comments, RowOutcome.COMMENT)
+    mark(outcomes, malformed, RowOutcome.MALFORMED)
     if not comments.any():
-        return Rows(lines, cells, fates)
+        return Rows(lines, cells, outcomes)
     # A comment that could be a row, such as one from a channel named #general, is accounted for.
     timed = as_mask(cells["time"].str.contains(r"^\s*[0-9]|[0-9]:[0-9]{2}"))
     kept = np.flatnonzero(~comments | (timed & ~as_mask(text.str.contains(r"^\s*[#%]\s"))))
-    return Rows(lines[kept], {role: cell.gather(kept) for role, cell in cells.items()}, fates[kept])
+    return Rows(
+        lines[kept], {role: cell.gather(kept) for role, cell in cells.items()}, outcomes[kept]
+    )

@@ -11,10 +11,10 @@ import polars as pl
 
 from streamproc.arrays import Ints
 from streamproc.errors import StreamprocError
-from streamproc.reading import cells
-from streamproc.reading.heading import SAMPLE_ROWS, Heading, find_heading
-from streamproc.reading.rows import Fate, Rows, as_mask, undecided
-from streamproc.reading.table import Table, empty_table
+from streamproc.reading.files.heading import SAMPLE_ROWS, Heading, find_heading
+from streamproc.reading.files.table import Table, empty_table
+from streamproc.reading.rows import RowOutcome, Rows, all_used, as_mask
+from streamproc.reading.values import cells
 from streamproc.settings import Input
 
 _MAX_BYTES = 2**30
@@ -92,7 +92,7 @@ def _table(name: str, sheet: pl.DataFrame, options: Input) -> Table:
 def _rows(body: pl.DataFrame, lines: Ints, heading: Heading) -> Rows:
     columns = heading.columns.items()
     found = heading.complete({role: cells.from_column(body[:, at], role) for role, at in columns})
-    fates = undecided(body.height)
+    outcomes = all_used(body.height)
     if found["time"].str.ends_with(" 00:00:00").all():  # How a workbook holds bare dates.
-        fates[:] = Fate.NO_TIME_OF_DAY
-    return Rows(lines, found, fates)
+        outcomes[:] = RowOutcome.NO_TIME_OF_DAY
+    return Rows(lines, found, outcomes)

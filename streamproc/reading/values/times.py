@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -9,8 +10,14 @@ import polars as pl
 
 from streamproc.arrays import Ints, Mask
 from streamproc.errors import StreamprocError
-from streamproc.reading.rows import Fate, Fates, as_ints, as_mask, mark, undecided
-from streamproc.reading.written import DayOrder, Pattern, Times, read_day_numbers, read_written
+from streamproc.reading.rows import Outcomes, RowOutcome, all_used, as_ints, as_mask, mark
+from streamproc.reading.values.written import (
+    DayOrder,
+    Pattern,
+    Times,
+    read_day_numbers,
+    read_written,
+)
 from streamproc.settings import Input, flag
 from streamproc.units import DAY, HOUR
 from streamproc.zones import from_wall_clock
@@ -55,20 +62,22 @@ class TimeReader:
         if options.time_origin is not None:
             self._origin = moment("time_origin", options.time_origin, self._input_zone)
 
-    def read(self, cells: pl.Series, now: float) -> tuple[Ints, Fates]:
-        seconds, instant, fates = self._parse(cells)
-        if self._timezone is None and ((instant | self._all_instants) & (fates == 0)).any():
+    def read(self, cells: pl.Series, now: float) -> tuple[Ints, Outcomes]:
+        seconds, instant, outcomes = self._parse(cells)
+        if self._timezone is None and ((instant | self._all_instants) & (outcomes == 0)).any():
             raise StreamprocError(
                 "The times are instants, so their hour of the week depends on where people live. "
                 "Give the population's zone with --timezone, such as --timezone Europe/Helsinki."
             )
-        mark(fates, (seconds < -DAY) | (seconds > _END_OF_TIME + DAY), Fate.OUT_OF_RANGE)
-        local = ~instant & (fates == 0)
+        mark(outcomes, (seconds < -DAY) | (seconds > _END_OF_TIME + DAY), RowOutcome.OUT_OF_RANGE)
+        local = ~instant & (outcomes == 0)
         if self._input_zone != "UTC" and local.any():
             seconds[local] = from_wall_clock(seconds[local], self._input_zone)
-        mark(fates, (seconds < 0) | (seconds >= _END_OF_TIME), Fate.OUT_OF_RANGE)
-        fates[(seconds > now + DAY) & ((fates == 0) | (fates == Fate.OUT_OF_RANGE))] = Fate.FUTURE
-        return seconds, fates
+        mark(outcomes, (seconds < 0) | (seconds >= _END_OF_TIME), RowOutcome.OUT_OF_RANGE)
+        outcomes[
+            (seconds > now + DAY) & ((outcomes == 0) | (outcomes == RowOutcome.OUT_OF_RANGE))
+        ] = RowOutcome.FUTURE
+        return seconds, outcomes
 
     def _parse(self, cells: pl.Series) -> Times:
         if isinstance(cells.dtype, pl.Datetime):
@@ -78,11 +87,11 @@ class TimeReader:
         # Each reader takes what the ones before it left. The first two are short cuts.
         times = self._from_integers(cells)
         for reader in (_from_plain_iso, self._from_decimals, self._from_written):
-            left = np.flatnonzero(times.fates == Fate.BAD_TIME)
+            left = np.flatnonzero(times.outcomes == RowOutcome.BAD_TIME)
             if not len(left):
                 break
             found = reader(cells if len(left) == len(cells) else cells.gather(left))
-            times.seconds[left], times.instant[left], times.fates[left] = found
+            times.seconds[left], times.instant[left], times.outcomes[left] = found
         return times
 
     def _from_integers(self, cells: pl.Series) -> Times:
@@ -97,29 +106,59 @@ class TimeReader:
         whole = text.str.extract(r"^[0-9]+(\.[0-9]*)?$", 0).str.extract("^[0-9]+", 0)
         rounded = floats.floor().cast(pl.Int64, strict=False)
         times = self._from_numbers(whole.cast(pl.Int64, strict=False).fill_null(rounded))
-        times.fates[as_mask(text.str.contains(ROUNDED_NUMBER))] = Fate.ROUNDED
+        times.outcomes[as_mask(text.str.contains(ROUNDED_NUMBER))] = RowOutcome.ROUNDED
         return times
 
     def _from_written(self, cells: pl.Series) -> Times:
         return read_written(cells.str.strip_chars(), self._order)
 
     def _from_numbers(self, column: pl.Series) -> Times:
-        numbers, fates = as_ints(column), undecided(len(column))
+        numbers, outcomes = as_ints(column), all_used(len(column))
         instant = np.ones(len(numbers), bool)
-        mark(fates, column.is_null(), Fate.BAD_TIME)
+        mark(outcomes, column.is_null(), RowOutcome.BAD_TIME)
         if column.null_count() == len(column):
-            return Times(numbers, instant, fates)
+            return Times(numbers, instant, outcomes)
         seconds = numbers
         if numbers.max() >= _UNIT_STARTS[0]:
-            mark(fates, _spell_dates(numbers), Fate.BAD_TIME)
+            mark(outcomes, _spell_dates(numbers), RowOutcome.BAD_TIME)
             seconds = numbers // _TICKS[np.searchsorted(_UNIT_STARTS, numbers, side="right")]
         if self._origin is None:
-            mark(fates, numbers < SMALLEST_UNIX, Fate.SMALL_NUMBER)
+            mark(outcomes, numbers < SMALLEST_UNIX, RowOutcome.SMALL_NUMBER)
         else:
             relative = numbers < _LARGEST_RELATIVE
             seconds = np.where(relative, numbers + self._origin, seconds)
             instant = ~relative | (self._timezone is not None)
-        return Times(seconds, instant, fates)
+        return Times(seconds, instant, outcomes)
+
+
+class TimeRange(NamedTuple):
+    """Unix seconds from `since` up to, but not including, `until`. An open end is infinite."""
+
+    since: float
+    until: float
+
+
+def time_range(options: Input, timezone: str | None) -> TimeRange:
+    """The seconds that --since and --until stand for.
+
+    Parameters
+    ----------
+    options
+        The input settings.
+    timezone
+        The zone of dates that state no offset. None means UTC.
+
+    Examples
+    --------
+    >>> time_range(Input(until="1970-01-02"), "Europe/Helsinki")
+    TimeRange(since=-inf, until=79200)
+    """
+    zone = timezone or "UTC"
+    since = moment("since", options.since, zone) if options.since else -math.inf
+    until = moment("until", options.until, zone) if options.until else math.inf
+    if since >= until:
+        raise StreamprocError("--since must be before --until, or no contact is left.")
+    return TimeRange(since, until)
 
 
 def moment(setting: str, text: str, zone: str) -> int:
@@ -152,15 +191,15 @@ def _spell_dates(numbers: Ints) -> Mask:
 
 
 def _from_plain_iso(cells: pl.Series) -> Times:
-    fates = undecided(len(cells))
+    outcomes = all_used(len(cells))
     milliseconds, utc, offset = cells.to_frame("text").select(_ISO_PARTS)
-    mark(fates, milliseconds.is_null(), Fate.BAD_TIME)
+    mark(outcomes, milliseconds.is_null(), RowOutcome.BAD_TIME)
     hours, minutes = np.divmod(np.abs(signed := as_ints(offset)), 100)  # Such as -0330.
     seconds = as_ints(milliseconds) // 1000 - np.sign(signed) * (hours * HOUR + minutes * 60)
-    return Times(seconds, as_mask(utc) | as_mask(offset.is_not_null()), fates)
+    return Times(seconds, as_mask(utc) | as_mask(offset.is_not_null()), outcomes)
 
 
 def _from_datetimes(cells: pl.Series, aware: bool) -> Times:
-    fates = undecided(len(cells))
-    mark(fates, cells.is_null(), Fate.BAD_TIME)
-    return Times(as_ints(cells.dt.epoch("ms")) // 1000, np.full(len(cells), aware), fates)
+    outcomes = all_used(len(cells))
+    mark(outcomes, cells.is_null(), RowOutcome.BAD_TIME)
+    return Times(as_ints(cells.dt.epoch("ms")) // 1000, np.full(len(cells), aware), outcomes)

@@ -1,0 +1,1 @@
+"""Events, as Kafka messages and Python records bring them."""

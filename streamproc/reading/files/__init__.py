@@ -1,0 +1,1 @@
+"""Logs: files, folders, standard input, and Polars or pandas tables."""

@@ -1,0 +1,1 @@
+"""What the cells of a row mean: ids, times, durations and zones."""
