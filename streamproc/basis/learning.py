@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from streamproc.basis import calendar, orthogonal, recurrent
 from streamproc.basis.basis import Basis
 from streamproc.basis.gain import HeldOut
 from streamproc.basis.names import match, name_layers
+from streamproc.errors import StreamprocError
 from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
 from streamproc.maths.kernels import each, in_parallel
@@ -50,6 +52,25 @@ class Gains(NamedTuple):
         """Where nothing recurs, all learnt layers become the population's profile. They would beat
         the calendar's with a gain of 0, so they must beat that too."""
         return self.gain > max(self.calendar_gain, 0) + self.spread
+
+
+def pinned_basis(learning: Learning) -> Basis | None:
+    """The basis that ``--basis`` gives. Settings that ask for another one are refused."""
+    given = learning.basis
+    if given is None:
+        return None
+    basis = Basis.load(given) if isinstance(given, Path) else Basis.from_json(given.to_json())
+    if learning.layers not in (None, len(basis.names)):
+        raise StreamprocError(
+            f"--basis has {len(basis.names)} layers, and --layers asks for {learning.layers}. "
+            "A basis that is given is not learnt again, so leave out one of the two."
+        )
+    if learning.basis_method not in (Learning().basis_method, basis.method):
+        raise StreamprocError(
+            f"--basis gives the layers, and --basis-method {learning.basis_method} asks for "
+            "others. Leave out one of the two."
+        )
+    return basis
 
 
 def choose_basis(sample: Sample, learning: Learning, current: Basis | None = None) -> Choice:

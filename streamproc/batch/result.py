@@ -8,6 +8,7 @@ import msgspec
 import polars as pl
 
 from streamproc.basis import Basis
+from streamproc.batch.folder import check_whole, replacing
 from streamproc.errors import StreamprocError
 from streamproc.ties.table import DETAILS, histograms_of
 from streamproc.units import HOURS
@@ -15,6 +16,8 @@ from streamproc.units import HOURS
 if TYPE_CHECKING:
     import networkx as nx
     from scipy.sparse import csr_array
+
+FILES = ("ties.parquet", "details.parquet", "basis.json", "report.json", "report.html")
 
 
 def write_json(content: Any, path: Path) -> None:
@@ -30,15 +33,23 @@ def write_ties(table: pl.DataFrame, folder: Path) -> list[Path]:
 
 
 def read_ties(folder: Path) -> pl.DataFrame:
+    """The ties of a result folder with their details. Parts of different results are refused."""
+    check_whole(folder)
     try:
-        ties, details = (
-            pl.read_parquet(folder / f"{name}.parquet", glob=False) for name in ("ties", "details")
-        )
-        return ties.join(details, on=["a", "b"], how="left", maintain_order="left")
+        ties = pl.read_parquet(folder / "ties.parquet", glob=False)
+        details = pl.read_parquet(folder / "details.parquet", glob=False)
+        counted = details.select("a", "b", contacts=pl.col("hour_contacts").list.sum())
+        agree = counted.equals(ties.select("a", "b", "contacts"))
     except (OSError, pl.exceptions.PolarsError) as error:
         raise StreamprocError(
             f"{folder} is not a result folder: {error}. `streamproc analyze` makes one."
         ) from None
+    if not agree:
+        raise StreamprocError(
+            f"ties.parquet and details.parquet in {folder} are from different results. "
+            "Run the analysis again."
+        )
+    return ties.hstack(details.drop("a", "b"))
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,10 +79,20 @@ class Result:
         return to_networkx(self.ties, layer)
 
     def write(self, folder: str | Path) -> None:
-        """Write the ties, ``basis.json``, ``report.json`` and ``report.html``."""
+        """Write a result folder. An earlier result there is replaced, and other files stay.
+
+        Parameters
+        ----------
+        folder
+            It is made if it does not exist.
+        """
+        with replacing(Path(folder), expected=FILES) as new:
+            self.write_files(new)
+
+    def write_files(self, folder: Path) -> None:
+        """Write the result's files into a folder that `replacing` gave."""
         from streamproc.report import write_page
 
-        folder = Path(folder)
         write_ties(self.table, folder)
         write_json(self.basis.to_json(), folder / "basis.json")
         write_json(self.report, folder / "report.json")

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from streamproc.basis import Basis
-from streamproc.basis.learning import MOST_TIES, Choice, Sample, choose_basis
+from streamproc.basis.learning import MOST_TIES, Choice, Sample, choose_basis, pinned_basis
 from streamproc.batch.result import Result
 from streamproc.maths.histories import Histories
 from streamproc.progress import Progress, silent
@@ -35,8 +35,8 @@ from streamproc.zones import local_hours
 class AnalysisRun:
     def __init__(self, settings: Analysis, pinned: Basis | None = None) -> None:
         self._model, self._learning, self._study = settings.model, settings.learning, settings.study
-        basis, subscribers = self._learning.basis, self._study.subscribers
-        self.pinned = pinned if basis is None else Basis.load(basis)
+        subscribers = self._study.subscribers
+        self.pinned = pinned_basis(self._learning) or pinned
         self._subscribers = None if subscribers is None else read_ids(subscribers, settings.input)
         self._tables: list[pl.DataFrame] = []
         self._sample: list[pl.DataFrame] = []

@@ -18,7 +18,8 @@ def progress_bars() -> Iterator["Progress"]:
     from rich import progress as rich
     from rich.console import Console
 
-    console, tasks = Console(stderr=True), dict[str, rich.TaskID]()
+    console = Console(stderr=True)
+    tasks: dict[str, rich.TaskID] = {}
     columns = (
         "{task.description}",
         rich.BarColumn(),
@@ -49,7 +50,10 @@ def counts(by_reason: dict[str, int]) -> str:
 
 
 def show_report(as_json: bool, report: dict[str, Any], out: Path | None) -> None:
-    read, network, basis = report["input"], report["network"], report["basis"]
+    """Summarise an analysis, and say where its files are."""
+    read = report["input"]
+    network = report["network"]
+    basis = report["basis"]
     names = [layer["name"] for layer in basis["layers"]]
     left_out = counts(
         {
@@ -60,15 +64,20 @@ def show_report(as_json: bool, report: dict[str, Any], out: Path | None) -> None
     verdict = basis["evaluation"] and basis["evaluation"]["verdict"]
     if basis["method"] == "built-in" and not verdict:
         verdict = "The built-in calendar layers are in use."
+    summary = {
+        "input": read,
+        "network": network,
+        "basis": basis["version"],
+        "layers": names,
+        "evaluation": basis["evaluation"],
+    }
+    if not network["ties"]:
+        why = f"Not counted: {left_out}." if left_out else "The input holds no contact."
+        show(as_json, summary, f"There are no ties. {why}")
+        return
     show(
         as_json,
-        {
-            "input": read,
-            "network": network,
-            "basis": basis["version"],
-            "layers": names,
-            "evaluation": basis["evaluation"],
-        },
+        summary,
         f"{network['ties']:,} ties among {network['people']:,} people, "
         f"from {read['contacts']:,} contacts.",
         left_out and f"Not counted: {left_out}.",

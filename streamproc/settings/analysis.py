@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from streamproc.settings.group import Group, setting
 from streamproc.settings.input import Input
@@ -11,11 +11,23 @@ from streamproc.settings.model import Model
 BasisMethod = Literal["recurrent", "paper"]
 
 
+@runtime_checkable
+class Basis(Protocol):
+    """Stands for `streamproc.Basis`, which is too slow to import here."""
+
+    @property
+    def is_calendar(self) -> bool: ...
+
+    def to_json(self) -> dict[str, Any]: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class Learning(Group):
     """Where the basis comes from."""
 
-    basis: Path | None = setting(None, "A basis.json to use. No basis is learnt then.")
+    basis: Path | Basis | None = setting(
+        None, "A basis.json to use. No basis is learnt then.", flag_type=Path | None
+    )
     basis_method: BasisMethod = setting("recurrent", "How a basis is learnt.")
     layers: int | None = setting(
         None, "Number of layers to learn. Default: 4, or as many as the deployment has.", (2, 8)

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import streamproc
+from streamproc.cli.output import show_report
 from tests import reference
 from tests.compare import BASIS, WORKED, assert_same_ties, batch_ties, simulated
 from tests.kafka import streamproc as run
@@ -131,8 +132,50 @@ def test_flags_go_before_variables_and_variables_before_the_file(tmp_path):
         ({"basis_method": "magic"}, "recurrent, paper"),
         ({"basis": WORKED / "log.csv"}, "Cannot read the basis"),
         ({"time_zone": "UTC"}, "time_zone"),
+        ({"layers": 6}, "has 4 layers, and --layers asks for 6"),
+        ({"basis_method": "paper"}, "Leave out one"),
+        ({"basis": 7}, "a path or a Basis"),
     ],
 )
 def test_bad_settings_are_named(settings, names):
     with pytest.raises(streamproc.StreamprocError, match=names):
         batch_ties(WORKED / "log.csv", **settings)
+
+
+def test_the_window_is_the_weeks_before_until():
+    times = pl.datetime_range(pl.datetime(2024, 1, 1), pl.datetime(2024, 2, 1), "6h", eager=True)
+    events = pl.DataFrame({"source": "ann", "target": "bo", "time": times})
+    ties = batch_ties(events, until="2024-02-26", window="4w")
+    assert ties["first"].dt.strftime("%F %R").to_list() == ["2024-01-29 00:00"]
+
+
+def test_python_takes_objects_as_well_as_paths(tmp_path):
+    events = simulated(200, 4)
+    people = events["source"].unique(maintain_order=True)
+    lists = {"subscribers": people[:20].to_list(), "exclude": people[20:25].to_list()}
+    files = {name: tmp_path / name for name in lists}
+    for name, ids in lists.items():
+        files[name].write_text("\n".join(ids))
+    from_files = streamproc.analyze(events, timezone="UTC", basis=BASIS, **files)
+    from_objects = streamproc.analyze(events, timezone="UTC", basis=from_files.basis, **lists)
+    assert from_objects.ties.equals(from_files.ties)
+    assert from_objects.report["input"]["filtered"] > 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"until": "2001-01-01"}, "None of the 210 rows"),
+        ({"until": "2026-01-01", "window": "1w"}, "older than --window"),
+        ({"min_contacts": 10_000}, "--min-contacts"),
+    ],
+)
+def test_a_run_that_leaves_no_contact_says_why(settings, cause):
+    with pytest.raises(streamproc.StreamprocError, match=cause):
+        batch_ties(WORKED / "log.csv", **settings)
+
+
+def test_an_empty_log_does_not_point_to_a_report(capsys, tmp_path):
+    (tmp_path / "log.csv").write_text("source,target,time\n")
+    show_report(False, streamproc.analyze(tmp_path / "log.csv", skip_tests=True).report, tmp_path)
+    assert capsys.readouterr().out == "There are no ties. The input holds no contact.\n"
