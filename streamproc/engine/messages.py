@@ -10,12 +10,19 @@ import polars as pl
 
 from streamproc.basis import Basis
 from streamproc.engine.shard import Changes
-from streamproc.settings import Model
+from streamproc.measures import (
+    EVERY_TOPIC,
+    TIME,
+    Column,
+    all_columns,
+    basis_topics,
+    measures,
+    topic_columns,
+)
+from streamproc.measures import TIE_TOPICS as TIE_TOPICS
 from streamproc.ties.gather import pairs
-from streamproc.ties.table import DETAILS, describe, flat_columns, no_ties
+from streamproc.ties.table import table_schema, with_every_column
 from streamproc.units import ISO
-
-TIE_TOPICS = "layers", "regularity", "multiplexity"
 
 Sink = Callable[[str, Sequence[bytes | None], Sequence[bytes | None]], None]
 
@@ -45,82 +52,90 @@ def _keys(table: pl.DataFrame) -> list[bytes]:
 
 
 @lru_cache(maxsize=4)
-def _fields(names: tuple[str, ...], version: str) -> dict[str, list[str | pl.Expr]]:
-    def by_layer(column: str, field: str) -> pl.Expr:
-        return pl.struct(pl.col(f"{column}_{name}").alias(name) for name in names).alias(field)
+def _fields(layers: tuple[str, ...], version: str) -> dict[str, list[pl.Expr]]:
+    """By topic, the expressions that make a message from a row of the table of ties."""
 
-    tie, basis = ["a", "b", "contacts"], pl.lit(version).alias("basis")
+    def field(column: Column) -> pl.Expr:
+        if column.by_layer:
+            named = map(pl.Expr.alias, map(pl.col, column.names(layers)), layers)
+            return pl.struct(named).alias(column.field)
+        return (
+            pl.col(column.name).dt.to_string(ISO) if column.dtype == TIME else pl.col(column.name)
+        )
+
     return {
-        "layers": [
-            *tie,
-            "last",
-            by_layer("share", "shares"),
-            by_layer("weight", "weights"),
-            "hours",
-            "hour_contacts",
-            basis,
-        ],
-        "regularity": [
-            *tie,
-            "first",
-            "last",
-            "active_days",
-            "regularity",
-            "period_minutes",
-            "cycles",
-            "periodicity",
-            "peaks",
-        ],
-        "multiplexity": [
-            *tie,
-            "last",
-            "layers",
-            "entropy",
-            "entropy_nnls",
-            "focal_entropy",
-            by_layer("nnls", "nnls"),
-            basis,
-        ],
+        topic: [
+            pl.col("a", "b"),
+            *map(field, topic_columns(topic)),
+            *([pl.lit(version).alias("basis")] if topic in basis_topics() else []),
+        ]
+        for topic in TIE_TOPICS
     }
 
 
-def _as_text(table: pl.DataFrame) -> pl.DataFrame:
-    return table.with_columns(pl.col("first", "last").dt.to_string(ISO))
-
-
 def tie_messages(changes: Changes, basis: Basis) -> Iterator[Messages]:
-    table = _as_text(changes.ties)
+    """For each topic that these changes touch, a message for each changed or deleted tie."""
+    table = with_every_column(changes.ties, basis.names)
     keys = _keys(table) + _keys(pairs(changes.gone))
-    for topic, fields in _fields(basis.names, basis.version).items():
-        if topic != "regularity" or not changes.only_layers:
-            values: list[bytes | None] = [*json_rows(table.select(fields))]
-            yield Messages(topic, keys, values + [None] * len(changes.gone))
+    fields = _fields(basis.names, basis.version)
+    for topic in basis_topics() if changes.only_layers else TIE_TOPICS:
+        values: list[bytes | None] = [*json_rows(table.select(fields[topic]))]
+        yield Messages(topic, keys, values + [None] * len(changes.gone))
 
 
 def table_of(values: Mapping[str, Iterable[bytes]], basis: Basis) -> pl.DataFrame | None:
-    """The table of ties from the latest values of the three topics, or None if they disagree."""
-    empty = _as_text(describe(no_ties(Model()), Model(), basis))
-    tables = {}
-    for topic, fields in _fields(basis.names, basis.version).items():
-        lines, shape = b"\n".join(values[topic]), empty.select(fields)
-        tables[topic] = (pl.read_ndjson(lines, schema=shape.schema) if lines else shape).sort(
-            "a", "b"
+    """The table of ties from the latest values of the tie topics, or None if they disagree.
+
+    Where a message is from an earlier release, the columns of each measure that has gained a
+    field since then are null.
+
+    Parameters
+    ----------
+    values
+        By topic, the latest value of each tie that has not been deleted.
+    basis
+        The basis that all of them must have been fitted against.
+    """
+    tables = [_read_topic(topic, list(values[topic]), basis) for topic in TIE_TOPICS]
+    shared = ["a", "b", *(column.name for column in all_columns() if column.topic == EVERY_TOPIC)]
+    columns: dict[str, pl.Series] = {}
+    for table in tables:
+        if not table[shared].equals(tables[0][shared]):
+            return None
+        if "basis" in table.columns and (table["basis"] != basis.version).any():
+            return None
+        columns |= table.to_dict()
+    return pl.DataFrame([columns[name] for name in table_schema(basis.names)])
+
+
+def _read_topic(topic: str, values: list[bytes], basis: Basis) -> pl.DataFrame:
+    """One topic's columns of the table of ties, in key order."""
+    empty = table_schema(basis.names).to_frame().select(_fields(basis.names, basis.version)[topic])
+    table = pl.read_ndjson(b"\n".join(values), schema=empty.schema) if values else empty
+    lines = pl.Series(values, dtype=pl.Binary)
+    for measure in measures():
+        columns = [column for column in measure.columns if topic in column.topics]
+        is_current = pl.lit(True)
+        for column in columns:
+            if table[column.field].has_nulls():  # A field that is missing is read as null too.
+                is_current &= lines.bin.contains(f'"{column.field}":'.encode())
+        table = table.with_columns(
+            pl.when(is_current).then(value)
+            for column in columns
+            for value in _from_field(column, basis.names)
         )
-    layers, regularity, multiplexity = tables.values()
-    shared = ["a", "b", "contacts", "last"]
-    if not (
-        layers[shared].equals(regularity[shared])
-        and layers[shared].equals(multiplexity[shared])
-        and (pl.concat([layers["basis"], multiplexity["basis"]]) == basis.version).all()
-    ):
-        return None
-    columns = {**layers.to_dict(), **regularity.to_dict(), **multiplexity.to_dict()}
-    for column, field in ("share", "shares"), ("weight", "weights"), ("nnls", "nnls"):
-        columns |= {f"{column}_{layer.name}": layer for layer in columns[field].struct.unnest()}
-    table = pl.DataFrame({name: columns[name] for name in flat_columns(basis.names) + DETAILS})
-    return table.with_columns(
-        pl.col("first", "last").str.to_datetime(ISO, time_unit="ms", time_zone="UTC")
-    )
+    return table.sort("a", "b")
+
+
+def _from_field(column: Column, layers: tuple[str, ...]) -> list[pl.Expr]:
+    """The table's columns from a message's field."""
+    field = pl.col(column.field)
+    if column.by_layer:
+        names = column.names(layers)
+        return [field.struct[n].alias(name) for n, name in enumerate(names)]
+    if column.dtype == TIME:
+        return [field.str.to_datetime(ISO, time_unit="ms", time_zone="UTC")]
+    return [field]
 
 
 def basis_messages(basis: Basis, **current: Any) -> list[Messages]:

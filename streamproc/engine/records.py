@@ -11,7 +11,7 @@ from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
 from streamproc.maths.kernels import kernel, step
 from streamproc.maths.spectrum import Peaks
-from streamproc.ties.measure import Ties
+from streamproc.ties.stored import Ties
 
 
 def encode(ties: Ties) -> list[bytes]:

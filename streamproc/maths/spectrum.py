@@ -19,7 +19,7 @@ from streamproc.maths.histories import Histories
 from streamproc.maths.kernels import fma, in_parallel, kernel, step
 
 FLOOR = 1e-9
-LEAST_CYCLES = 4
+LEAST_CYCLES = 4  # A period that fits fewer times in a span says little.
 _SCAN_LIMIT = 1024  # Past this many minutes an FFT is quicker than the scan.
 _HALF = 64  # The scan takes the bins in blocks, this many on either side of a centre.
 
@@ -47,13 +47,6 @@ def largest_peaks(minutes: Histories, n: int, sigma: float) -> Peaks:
 
     in_parallel(search, len(sizes), grain=512)
     return peaks
-
-
-def periodicity(peaks: Peaks, minutes: Ints, active_days: Ints) -> Floats:
-    """How well a tie keeps a rhythm: the share of the greatest possible energy that its largest
-    peak reaches, weighted by the evidence. It is 0 unless the period fits four times."""
-    strength = np.sqrt(active_days) * peaks.energy[:, 0] / minutes**2
-    return np.where(peaks.cycles[:, 0] >= LEAST_CYCLES, strength, 0.0)
 
 
 @step

@@ -1,106 +1,126 @@
-"""The table of ties: one row a tie, with the columns of ``ties.parquet`` and a few lists."""
+"""The table of ties: one row a tie, with the ids and the columns that the measures declare."""
 
 from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from streamproc.arrays import Floats, Ints
-from streamproc.basis import Basis
-from streamproc.maths.entropy import entropy
+from streamproc.arrays import Ints
+from streamproc.basis import BUILT_IN, Basis
 from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories, offsets_of
-from streamproc.maths.shares import bic_shares, nnls_shares
-from streamproc.maths.spectrum import periodicity
+from streamproc.measures import TIME as TIME
+from streamproc.measures import Inputs, dated_measures, measures
+from streamproc.measures import lists as lists
 from streamproc.settings import Model
 from streamproc.ties.gather import pairs
-from streamproc.ties.measure import Ties
-from streamproc.units import DAY
+from streamproc.ties.stored import Ties
 
-TIME = pl.Datetime("ms", "UTC")
-DETAILS = ["hours", "hour_contacts", "peaks"]  # Lists, which ties.parquet leaves out.
-
-
-def flat_columns(names: tuple[str, ...]) -> list[str]:
-    """The columns of ``ties.parquet`` for layers of these names."""
-    return [
-        *("a", "b", "contacts", "first", "last", "layers"),
-        *(f"{kind}_{name}" for kind in ("share", "weight", "nnls") for name in names),
-        *("entropy", "entropy_nnls", "focal_entropy"),
-        *("regularity", "period_minutes", "cycles", "active_days", "periodicity"),
-    ]
+_COLUMNS = [column for measure in measures() for column in measure.columns]
+# The list columns. They come last in the table, and ties.parquet leaves them out.
+DETAILS = [column.name for column in _COLUMNS if column.is_list]
 
 
-def lists(offsets: Ints, values: NDArray[Any] | pl.Series) -> pl.Series:
-    """A list column over rows that lie end to end."""
-    # By way of Polars, since pyarrow imports pandas to look at a NumPy array.
-    arrays = (pl.Series(array).to_arrow() for array in (offsets, values))
-    return pl.Series(pa.LargeListArray.from_arrays(*arrays))
+def table_schema(layers: tuple[str, ...]) -> pl.Schema:
+    """The columns that `describe` gives, for layers of these names."""
+    columns = sorted(_COLUMNS, key=lambda column: column.is_list)
+    declared = {name: column.dtype for column in columns for name in column.names(layers)}
+    return pl.Schema({"a": pl.String, "b": pl.String} | declared)
+
+
+def flat_columns(layers: tuple[str, ...]) -> list[str]:
+    """The columns of `table_schema` that are not lists."""
+    return [name for name in table_schema(layers) if name not in DETAILS]
+
+
+def describe(ties: Ties, model: Model, basis: Basis) -> pl.DataFrame:
+    """The table of these ties, with every column that messages carry.
+
+    Parameters
+    ----------
+    ties
+        The ties, in the order of the rows.
+    model
+        The settings that they were made with.
+    basis
+        The layers to fit them against.
+    """
+    counted = ties.seconds.merge_within(model.merge_within)
+    inputs = Inputs(counted, ties.histograms, ties.peaks, model, basis)
+    flat = pairs(ties.keys).get_columns()
+    details: list[pl.Series] = []
+    for measure in measures():
+        values = measure.compute(inputs)
+        for column in measure.columns:
+            (details if column.is_list else flat).extend(
+                column.series(values[column.name], basis.names)
+            )
+    return pl.DataFrame(flat + details)
+
+
+def at_date(table: pl.DataFrame, second: int) -> pl.DataFrame:
+    """The table with the columns that depend on the result's date, such as ``outlook``.
+
+    Parameters
+    ----------
+    table
+        A table of ties that still has its `DETAILS`.
+    second
+        The result's date, as a Unix second.
+    """
+    for measure in dated_measures():
+        values = measure.compute(table, second)
+        for column in measure.columns:
+            table = table.with_columns(column.series(values[column.name], layers=()))
+    return table
+
+
+def with_every_column(table: pl.DataFrame, layers: tuple[str, ...]) -> pl.DataFrame:
+    """A table that an earlier release wrote, with nulls in the columns that it lacks."""
+    present = set(table.columns)
+    missing = {name: dtype for name, dtype in table_schema(layers).items() if name not in present}
+    if not missing:
+        return table
+    return table.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in missing.items())
 
 
 def rows(column: pl.Series) -> tuple[Ints, NDArray[Any]]:
-    """The offsets and values of a list column."""
+    """The offsets and values of a list column. This undoes `lists`."""
     sizes = column.list.len().to_numpy().astype(np.int64)
     return offsets_of(sizes), column.explode(empty_as_null=False).to_numpy(writable=True)
 
 
 def histograms_of(table: pl.DataFrame) -> Histograms:
+    """The histograms of a table that has its `DETAILS`."""
     return Histograms(*rows(table["hours"]), rows(table["hour_contacts"])[1])
 
 
-def timing_columns(ties: Ties, model: Model) -> dict[str, pl.Series | NDArray[Any]]:
-    """The columns that do not depend on the basis."""
-    counted, (energy, cycles) = ties.seconds.merge_within(model.merge_within), ties.peaks
-    first, last = counted.first(), counted.last()
-    minutes = counted.distinct(counted.times // 60).sizes()
-    days = counted.distinct(counted.times // DAY).sizes()
-    found = cycles > 0
-    periods = np.where(found, (last // 60 - first // 60 + 1)[:, None], np.nan) / np.maximum(
-        cycles, 1
-    )
-    peaks = pl.DataFrame({"period_minutes": periods[found], "energy": energy[found]}).to_struct()
-    return {
-        **pairs(ties.keys).to_dict(),
-        "contacts": counted.sizes(),
-        "first": pl.Series(first * 1000).cast(TIME),
-        "last": pl.Series(last * 1000).cast(TIME),
-        "regularity": energy[:, : model.peaks].sum(axis=1),
-        "period_minutes": pl.Series(periods[:, 0], nan_to_null=True),
-        "cycles": cycles[:, 0],
-        "active_days": days,
-        "periodicity": periodicity(ties.peaks, minutes, days),
-        "hours": lists(ties.histograms.offsets, ties.histograms.hours),
-        "hour_contacts": lists(ties.histograms.offsets, ties.histograms.counts),
-        "peaks": lists(offsets_of(found.sum(axis=1)), peaks),
-    }
-
-
-def layer_columns(histograms: Histograms, basis: Basis) -> dict[str, Floats | Ints]:
-    """The columns that do."""
-    w = histograms.totals()
-    shares, nnls = bic_shares(histograms, basis.profiles), nnls_shares(histograms, basis.profiles)
-    by_layer = {"share": shares, "weight": shares * w[:, None], "nnls": nnls}
-    observed = entropy(shares)
-    return {
-        "layers": np.count_nonzero(shares, axis=1),
-        **{
-            f"{kind}_{name}": np.ascontiguousarray(values[:, j])
-            for kind, values in by_layer.items()
-            for j, name in enumerate(basis.names)
-        },
-        "entropy": observed,
-        "entropy_nnls": entropy(nnls),
-        "focal_entropy": observed - basis.chance_entropy(w),
-    }
-
-
-def describe(ties: Ties, model: Model, basis: Basis) -> pl.DataFrame:
-    columns = timing_columns(ties, model) | layer_columns(ties.histograms, basis)
-    return pl.DataFrame({name: columns[name] for name in flat_columns(basis.names) + DETAILS})
-
-
 def no_ties(model: Model) -> Ties:
+    """An empty batch."""
     nothing = Histories(np.zeros(1, np.int64), np.zeros(0, np.int64))
-    return Ties.measure(pl.Series("key", [], pl.String), nothing, model)
+    return Ties.of(pl.Series("key", [], pl.String), nothing, model)
+
+
+def timing_columns(ties: Ties, model: Model) -> dict[str, pl.Series]:
+    """Until the batch calls `describe`."""
+    counted = ties.seconds.merge_within(model.merge_within)
+    inputs = Inputs(counted, ties.histograms, ties.peaks, model, BUILT_IN)
+    found = pairs(ties.keys).to_dict()
+    for m in measures():
+        if m.columns[0].name not in ("layers", "nnls"):
+            values = m.compute(inputs)
+            found |= {c.name: c.series(values[c.name], ())[0] for c in m.columns}
+    return found
+
+
+def layer_columns(histograms: Histograms, basis: Basis) -> dict[str, pl.Series]:
+    """Until the batch calls `describe`."""
+    sizes = Histories(offsets_of(histograms.totals()), np.zeros(0, np.int64))
+    inputs = Inputs(sizes, histograms, None, Model(), basis)  # type: ignore[arg-type]
+    found: dict[str, pl.Series] = {}
+    for m in measures():
+        if m.columns[0].name in ("layers", "nnls"):
+            values = m.compute(inputs)
+            found |= {s.name: s for c in m.columns for s in c.series(values[c.name], basis.names)}
+    return found
