@@ -1,8 +1,9 @@
 """Intake and shards in one process, with no broker."""
 
+import math
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,23 +11,41 @@ import polars as pl
 
 from streamproc.basis import Basis
 from streamproc.engine import messages
-from streamproc.engine.erasures import Erasures
+from streamproc.engine.accounting import EventCounts, add_counts
 from streamproc.engine.frames import ContactBatch
 from streamproc.engine.intake import Intake
 from streamproc.engine.messages import Sink
-from streamproc.engine.pulse import pulse_message
-from streamproc.engine.shard import Changes, Shard
+from streamproc.engine.pulse import DeploymentState, pulse_message
+from streamproc.engine.shard import Changes, OutputSpec, Shard
+from streamproc.engine.store import allow_open_files
 from streamproc.errors import StreamprocError
 from streamproc.settings import Model
 from streamproc.ties.gather import keyed
-from streamproc.ties.measure import Ties
-
-_NOBODY = Erasures()
+from streamproc.ties.stored import Ties
+from streamproc.ties.window import result_date
 
 
 class Engine:
-    """Changes reach the sink before they are stored. After a crash, open the same folder and send
-    the last batch again: nothing is lost, though the sink may see a change twice."""
+    """Applies batches of contacts, and hands the changes to a sink before it stores them.
+
+    After a crash, open the same folder and send the last batch again: nothing is lost, though the
+    sink may see a change twice.
+
+    Parameters
+    ----------
+    model
+        The settings to measure ties with.
+    basis
+        The basis to fit them against. It may be replaced between steps.
+    state
+        A folder in which ties are kept from one run to the next. Default: a temporary one.
+    shards
+        How many shards to divide the ties among.
+    sink
+        Gets the messages that Kafka would.
+    until
+        A Unix second at which the window ends. Default: it follows the clock.
+    """
 
     def __init__(
         self,
@@ -36,18 +55,25 @@ class Engine:
         state: Path | None = None,
         shards: int = 1,
         sink: Sink | None = None,
-        now: Callable[[], float] = time.time,
+        until: float = math.inf,
     ) -> None:
-        self.model, self.basis, self._sink, self._now = model, basis, sink, now
-        self._intake, self._announced = Intake(shards), ""
+        self.model = model
+        self.basis = basis
+        self.events = add_counts([])  # Since the engine was opened.
+        self.shards: list[Shard] = []
+        self._sink = sink
+        self._until = until
+        self._intake = Intake(shards)
+        self._announced_basis = ""
         self._durable = state is not None
+        allow_open_files(shards)
         with ExitStack() as stack:
             folder = state or Path(
                 stack.enter_context(tempfile.TemporaryDirectory(prefix="streamproc-"))
             )
-            self.shards, origin = [], f"embedded/{shards}"
+            origin = f"embedded/{shards}"
             for number in range(shards):
-                shard = Shard(folder / f"shard-{number}", model, origin, self._durable)
+                shard = Shard(folder / f"shard-{number}", model, origin, self._durable, until)
                 stack.callback(shard.store.close)
                 if shard.committed.origin != origin:
                     raise StreamprocError(
@@ -57,52 +83,75 @@ class Engine:
                 self.shards.append(shard)
             self.close = stack.pop_all().close
 
-    def step(self, contacts: pl.DataFrame | None = None) -> Iterator[Changes]:
-        """Apply these contacts and the current basis, and yield all that changes."""
-        if self._sink and self._announced != self.basis.version:
+    @property
+    def date(self) -> int:
+        """The Unix second that the ties are as of."""
+        return result_date(self.shards[0].clock, self._until)
+
+    def window_start_after(self, contacts: pl.DataFrame) -> int:
+        """Where the window will start once these contacts have been applied."""
+        shard = self.shards[0]
+        return shard.window_start(shard.clock.seeing(contacts["second"].to_numpy()))
+
+    def step(self, contacts: pl.DataFrame | None, events: EventCounts) -> Iterator[Changes]:
+        """Apply contacts and the current basis, and yield all that changes.
+
+        ``events`` says what became of the events that the contacts came from.
+        """
+        self.events = add_counts([self.events, events])
+        if self._sink and self._announced_basis != self.basis.version:
             for message in messages.basis_messages(self.basis):
                 self._sink(*message)
-            self._announced = self.basis.version
-        frames = {} if contacts is None else self._intake.route(keyed(contacts), self._now())
+            self._announced_basis = self.basis.version
+        batches = {} if contacts is None else self._intake.route(keyed(contacts), time.time())
+        spec = OutputSpec(self.basis)
         for number, shard in enumerate(self.shards):
             if unfinished := shard.store.held():
-                yield from self._refit(number, ContactBatch.decode(unfinished))
-            if number in frames:
+                yield from self._refit(number, ContactBatch.decode(unfinished), spec)
+            if number in batches:
                 if self._durable:
-                    shard.store.hold(frames[number].encode())
-                yield from self._refit(number, frames[number])
-            while not shard.is_settled(self.basis, _NOBODY):
-                yield from self._publish(shard.sweep(self.basis, _NOBODY))
+                    shard.store.hold(batches[number].encode())
+                yield from self._refit(number, batches[number], spec)
+            elif contacts is not None:  # No event gave it a contact, and the pulse says why.
+                self._pulse(number, refitted=0, freshness=None)
+            while not shard.is_settled(spec):
+                yield from self._publish(shard.sweep(spec))
                 shard.commit()
 
     def run(self, contacts: pl.DataFrame | None = None) -> None:
-        """A `step` whose changes only the sink sees."""
-        for _ in self.step(contacts):
+        """A `step` whose changes only the sink sees. Each contact counts as one event."""
+        events = add_counts([])
+        if contacts is not None:
+            events["late"] = int((contacts["second"] < self.window_start_after(contacts)).sum())
+            events["used"] = len(contacts) - events["late"]
+        for _ in self.step(contacts, events):
             pass
 
     def ties(self) -> Iterator[Ties]:
         return (ties for shard in self.shards for ties in shard.ties())
 
-    def _refit(self, number: int, frame: ContactBatch) -> Iterator[Changes]:
-        shard, refitted = self.shards[number], 0
-        shard.add(frame)
-        for changes in self._publish(shard.refit(self.basis, _NOBODY)):
+    def _refit(self, number: int, batch: ContactBatch, spec: OutputSpec) -> Iterator[Changes]:
+        shard = self.shards[number]
+        shard.add(batch)
+        refitted = 0
+        for changes in self._publish(shard.refit(spec)):
             refitted += len(changes.ties)
             yield changes
-        if self._sink:
-            now = self._now()
-            self._sink(
-                *pulse_message(
-                    number,
-                    shard,
-                    self.basis,
-                    now,
-                    refitted=refitted,
-                    lag=0,
-                    freshness=now - frame.sent,
-                )
-            )
+        self._pulse(number, refitted, freshness=time.time() - batch.sent)
         shard.commit()
+
+    def _pulse(self, number: int, refitted: int, freshness: float | None) -> None:
+        if self._sink:
+            pulse = pulse_message(
+                number,
+                self.shards[number],
+                self.basis,
+                DeploymentState(len(self.shards), self.events, events_lag=0),
+                refitted=refitted,
+                lag=0,
+                freshness=freshness,
+            )
+            self._sink(*pulse)
 
     def _publish(self, slices: Iterator[Changes]) -> Iterator[Changes]:
         for changes in slices:

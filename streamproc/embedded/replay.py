@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from streamproc.basis import BUILT_IN
-from streamproc.batch.analyze import account, open_log, window_start
+from streamproc.batch.analyze import account, open_log, result_folder, window_start
 from streamproc.batch.result import Result
 from streamproc.batch.run import AnalysisRun
 from streamproc.embedded.engine import Engine
 from streamproc.embedded.pacing import paced
+from streamproc.engine.accounting import EventCounts
 from streamproc.engine.messages import one
 from streamproc.progress import Progress, silent
+from streamproc.reading import time_range
 from streamproc.settings import Analysis, Streaming
 
 
@@ -51,12 +53,19 @@ def replay_to_folder(
     stored ties, and swap to the basis that this chooses."""
     model, run = settings.model, AnalysisRun(settings)
     basis = run.pinned or BUILT_IN
+    until = time_range(settings.input, model.timezone).until
     with (
-        open_log(logs, settings, out, progress) as log,
-        TopicFiles(out / "topics") as sink,
-        closing(Engine(model, basis, shards=streaming.shards or 1, sink=sink)) as engine,
+        result_folder(logs, out) as folder,
+        open_log(logs, settings, folder, progress) as log,
+        TopicFiles(folder / "topics") as sink,
+        closing(
+            Engine(model, basis, shards=streaming.shards or 1, sink=sink, until=until)
+        ) as engine,
     ):
-        start, in_window = window_start(log, model), 0
+        start, in_window = window_start(log, model, until), 0
+        engine.events = EventCounts(
+            used=0, filtered=log.tally.filtered, late=0, rejected=log.tally.rejected
+        )
         batches = log.in_time_order(min(max(log.contacts // 8 + 1, 1000), 4_000_000))
         for contacts in paced(batches, speed, streaming.refit_interval):
             engine.run(contacts)
@@ -69,5 +78,5 @@ def replay_to_folder(
         engine.run()
         result = run.finish(choice, account(log, in_window, run), progress)
         sink(*one("reports", "current", result.report))
-    result.write(out)
+        result.write_files(folder)
     return result

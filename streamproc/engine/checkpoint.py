@@ -16,17 +16,26 @@ class OutputVersion(msgspec.Struct, frozen=True):
 
     start: int = 0  # The window's first second.
     basis: str = ""  # A version, or nothing while the outputs are of several.
-    forgotten: int = 0  # How many people have been erased.
+    forgotten: int = 0  # How many ids have been erased.
+    refills: int = 0  # How often an output topic has been lost, and had to be filled again.
 
     def no_later_than(self, other: "OutputVersion") -> "OutputVersion":
-        start, forgotten = min(self.start, other.start), min(self.forgotten, other.forgotten)
-        return OutputVersion(start, self.basis, forgotten)
+        """This version, with the earlier window and the fewer erasures of the two."""
+        return replace(
+            self,
+            start=min(self.start, other.start),
+            forgotten=min(self.forgotten, other.forgotten),
+        )
+
+    def has_same_messages(self, other: "OutputVersion") -> bool:
+        """Whether a tie with unchanged contacts need not be emitted again between the two."""
+        return (self.basis, self.refills) == (other.basis, other.refills)
 
 
 class Sweep(msgspec.Struct, frozen=True):
-    """A walk through all ties in key order. Those up to ``after`` meet its terms."""
+    """A walk through all ties in key order. Those up to the key ``after`` are at ``target``."""
 
-    terms: OutputVersion
+    target: OutputVersion = msgspec.field(name="terms")
     after: str = ""
 
 
@@ -38,7 +47,7 @@ class Checkpoint(msgspec.Struct, frozen=True):
     offset: int = 0  # The next frame.
     ties: int = 0
     clock: Clock = Clock()
-    settled: OutputVersion = OutputVersion()  # Every tie meets these.
+    settled: OutputVersion = OutputVersion()  # Every tie has been emitted at this version.
     sweep: Sweep | None = None
 
     def encode(self) -> bytes:
@@ -51,27 +60,30 @@ class Checkpoint(msgspec.Struct, frozen=True):
         checkpoint = msgspec.json.decode(data, type=cls)
         return replace(checkpoint, clock=checkpoint.clock.with_days())
 
-    def terms(self, weeks: int | None, basis: str, forgotten: int) -> OutputVersion:
-        return OutputVersion(self.clock.window_start(weeks), basis, forgotten)
+    def without_ids(self) -> "Checkpoint":
+        """A copy that may outlive an erasure. Whoever resumes from it begins the sweep again."""
+        return replace(self, sweep=self.sweep and Sweep(self.sweep.target))
 
-    def is_current(self, weeks: int | None, basis: str, forgotten: int) -> bool:
-        return self.sweep is None and self.settled == self.terms(weeks, basis, forgotten)
+    def is_current(self, wanted: OutputVersion) -> bool:
+        """Whether every tie has been emitted at this version."""
+        return self.sweep is None and self.settled == wanted
 
-    def plan_sweep(self, terms: OutputVersion) -> "Checkpoint":
-        """Note that outputs are about to be made on these terms, and plan the sweep they need."""
+    def plan_sweep(self, wanted: OutputVersion) -> "Checkpoint":
+        """Start a sweep if stored ties were emitted at an older version than the wanted one."""
         if self.ties == 0:
-            return replace(self, settled=terms, sweep=None)
-        settled, sweep = self.settled, self.sweep
-        if settled.basis != terms.basis:
+            return replace(self, settled=wanted, sweep=None)
+        settled = self.settled
+        if settled.basis != wanted.basis:
             settled = replace(settled, basis="")
         # A window that moves on waits for the next sweep, or a fast feed would let none finish.
-        if sweep is None or sweep.terms.basis != terms.basis:
-            sweep = None if settled == terms else Sweep(terms)
+        sweep = self.sweep
+        if sweep is None or not sweep.target.has_same_messages(wanted):
+            sweep = None if settled == wanted else Sweep(wanted)
         return replace(self, settled=settled, sweep=sweep)
 
     def resumed_by(self, store: "Checkpoint") -> "Checkpoint":
         """This checkpoint, taken up by a store that has caught up with its offset but that may
         have missed sweeps."""
         settled = self.settled.no_later_than(store.settled)
-        sweep = self.sweep and replace(self.sweep, terms=self.sweep.terms.no_later_than(settled))
+        sweep = self.sweep and replace(self.sweep, target=self.sweep.target.no_later_than(settled))
         return replace(self, ties=store.ties, settled=settled, sweep=sweep)

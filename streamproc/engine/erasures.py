@@ -24,10 +24,11 @@ class Erasures:
         return len(self.digests)
 
     def first(self, count: int) -> "Erasures":
+        """The list as it was when it had this length."""
         return Erasures(list(self.digests)[:count])
 
     def keeps(self, keys: pl.Series) -> Mask:
-        """Which ties have no forgotten person."""
+        """Which of these ties have no erased person."""
         if not self.digests:
             return np.ones(len(keys), bool)
         a, b = pairs(keys)
@@ -35,5 +36,5 @@ class Erasures:
         return (~a.is_in(gone) & ~b.is_in(gone)).to_numpy()
 
     def drop_from(self, contacts: pl.DataFrame) -> pl.DataFrame:
-        """These `keyed` contacts, without those of forgotten people."""
+        """These `keyed` contacts, without those of erased people."""
         return contacts.filter(self.keeps(contacts["key"])) if self.digests else contacts

@@ -49,8 +49,8 @@ class ContactBatch(NamedTuple):
         contacts = pl.DataFrame({"key": pl.Series(body.keys, dtype=pl.String), "second": seconds})
         return cls(contacts, body.newest, body.sent)
 
-    def split(self) -> list["ContactBatch"]:
+    def split(self, most_bytes: int = MOST_BYTES) -> list["ContactBatch"]:
         """The same contacts in frames that each fit in one message."""
         ends = (self.contacts["key"].str.len_bytes().to_numpy().astype(np.int64) + 7).cumsum()
-        cuts = [0, *(np.flatnonzero(np.diff(ends // MOST_BYTES)) + 1).tolist(), len(ends)]
+        cuts = [0, *(np.flatnonzero(np.diff(ends // most_bytes)) + 1).tolist(), len(ends)]
         return [self._replace(contacts=self.contacts[a:b]) for a, b in pairwise(cuts)]

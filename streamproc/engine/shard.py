@@ -3,13 +3,14 @@
 Frames wait in memory until a refit. A caller then takes three steps:
 
 1. run `Shard.refit` or `Shard.sweep` to the end, publishing each `Changes`;
-2. publish the checkpoint `Shard.staged`, atomically with those;
+2. publish the checkpoint `Shard.staged.without_ids()`, atomically with those;
 3. `Shard.commit`.
 
 So the store is never ahead of the outputs, and no tie needs a dirty mark. If a step fails, close
 the shard and open it again.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,8 +29,9 @@ from streamproc.engine.store import Store
 from streamproc.maths.histories import Histories, offsets_of
 from streamproc.settings import Model, check_agreement
 from streamproc.ties.gather import Gatherer
-from streamproc.ties.measure import Ties, kept_peaks
+from streamproc.ties.stored import Ties, kept_peaks
 from streamproc.ties.table import describe
+from streamproc.ties.window import Clock, window_start
 from streamproc.units import HOUR
 
 SLICE = 10_000  # Ties worked on at a time. It bounds memory, and how long a sweep holds up a refit.
@@ -41,9 +43,45 @@ class Changes(NamedTuple):
     only_layers: bool = False  # The basis changed and the contacts did not.
 
 
+class OutputSpec(NamedTuple):
+    """What a deployment asks of all its shards' outputs."""
+
+    basis: Basis
+    erasures: Erasures = Erasures()
+    refills: int = 0  # Raised to have every tie emitted again.
+
+    def version(self, window_start: int) -> OutputVersion:
+        return OutputVersion(window_start, self.basis.version, len(self.erasures), self.refills)
+
+
 class Shard:
-    def __init__(self, path: Path, model: Model, origin: str = "", only_copy: bool = False) -> None:
-        self.model, self.store = model, Store(path, kept_peaks(model), only_copy)
+    """Opens or creates a shard's store.
+
+    Parameters
+    ----------
+    path
+        The store's folder.
+    model
+        The settings to measure ties with. A store that was made with others is refused.
+    origin
+        Names the log of frames, so that a store is never carried on from another log.
+    only_copy
+        No broker holds the frames, so each commit waits for the disk.
+    until
+        A Unix second at which the window ends. Default: it follows the clock.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        model: Model,
+        origin: str = "",
+        only_copy: bool = False,
+        until: float = math.inf,
+    ) -> None:
+        self.model = model
+        self._until = until
+        self.store = Store(path, kept_peaks(model), only_copy)
         try:
             stored = self.store.checkpoint()
             if stored is not None and stored.origin == origin:
@@ -68,49 +106,52 @@ class Shard:
         """How many ties have contacts waiting."""
         return pl.concat(self._waiting)["key"].n_unique() if self.waiting else 0
 
-    def refit(self, basis: Basis, forgotten: Erasures) -> Iterator[Changes]:
+    def window_start(self, clock: Clock) -> int:
+        """The window's first second at this clock."""
+        return window_start(clock, self.model, self._until)
+
+    def refit(self, spec: OutputSpec) -> Iterator[Changes]:
         """Merge the waiting contacts into their ties, and describe those that changed."""
-        terms = self._begin(basis, forgotten, offset=self.offset, clock=self.clock)
-        for ties in self._merge(terms.start, forgotten):
-            yield Changes(describe(ties, self.model, basis), ties.keys.clear())
+        wanted = self._begin(spec, offset=self.offset, clock=self.clock)
+        for ties in self._merge(wanted.start, spec.erasures):
+            yield Changes(describe(ties, self.model, spec.basis), ties.keys.clear())
 
-    def is_settled(self, basis: Basis, forgotten: Erasures) -> bool:
+    def is_settled(self, spec: OutputSpec) -> bool:
         """Whether every stored tie is up to date with the window, basis and erasures."""
-        return self.committed.is_current(self.model.weeks, basis.version, len(forgotten))
+        return self.committed.is_current(spec.version(self.window_start(self.committed.clock)))
 
-    def sweep(self, basis: Basis, forgotten: Erasures) -> Iterator[Changes]:
+    def sweep(self, spec: OutputSpec) -> Iterator[Changes]:
         """Bring the next slice of ties up to date, though they have no new contact."""
-        terms = self._begin(basis, forgotten)
-        settled, sweep = self.staged.settled, self.staged.sweep
+        wanted = self._begin(spec)
+        settled = self.staged.settled
+        sweep = self.staged.sweep
         if sweep is None:
             return
         ties = self.store.scan(sweep.after, SLICE)
         if ties.keys.is_empty():
-            self.staged = replace(self.staged, settled=sweep.terms, sweep=None)
+            self.staged = replace(self.staged, settled=sweep.target, sweep=None)
+            self._purge_after_erasure()
             return
-        self.staged = replace(self.staged, sweep=Sweep(sweep.terms, ties.keys[-1]))
-        spared = (forgotten if settled.forgotten < len(forgotten) else Erasures()).keeps(ties.keys)
-        intact = spared & (ties.seconds.first() >= terms.start)
+        self.staged = replace(self.staged, sweep=Sweep(sweep.target, ties.keys[-1]))
+        erasures = spec.erasures if settled.forgotten < wanted.forgotten else Erasures()
+        kept = erasures.keeps(ties.keys)
+        intact = kept & (ties.seconds.first() >= wanted.start)
         if not intact.all():
-            left = spared & (ties.seconds.last() >= terms.start)
+            left = kept & (ties.seconds.last() >= wanted.start)
             shortened = ties.select(left & ~intact)
-            shortened = Ties.measure(
-                shortened.keys, shortened.seconds.since(terms.start), self.model
-            )
+            shortened = Ties.of(shortened.keys, shortened.seconds.since(wanted.start), self.model)
             gone = ties.keys.filter(~left)
             self._stage(shortened, gone, added=0)
-            yield Changes(describe(shortened, self.model, basis), gone)
-        if settled.basis != terms.basis and intact.any():
-            table = describe(ties.select(intact), self.model, basis)
-            yield Changes(table, ties.keys.clear(), only_layers=True)
+            yield Changes(describe(shortened, self.model, spec.basis), gone)
+        if not settled.has_same_messages(wanted) and intact.any():
+            table = describe(ties.select(intact), self.model, spec.basis)
+            yield Changes(table, ties.keys.clear(), only_layers=settled.refills == wanted.refills)
 
     def commit(self) -> None:
-        if self.staged.settled.forgotten > self.committed.settled.forgotten:
-            self.store.purge()  # A sweep has erased somebody. Its last step deletes nothing.
         self.store.commit(self.staged)
         self.committed = self.staged
 
-    def catch_up(self, checkpoint: Checkpoint, forgotten: Erasures) -> None:
+    def catch_up(self, checkpoint: Checkpoint, erasures: Erasures) -> None:
         """Store waiting contacts that the outputs already reflect, and emit nothing.
 
         Contacts that have left the window are kept if the outputs may still count them, so that
@@ -121,12 +162,13 @@ class Shard:
             settled = settled.no_later_than(self.committed.settled)
         self.staged = replace(self.committed, offset=self.offset, settled=settled, sweep=None)
         for _ in self._merge(
-            checkpoint.settled.start, forgotten.first(checkpoint.settled.forgotten)
+            checkpoint.settled.start, erasures.first(checkpoint.settled.forgotten)
         ):
             pass
         if self.offset >= checkpoint.offset:
             self.staged, self.clock = checkpoint.resumed_by(self.staged), checkpoint.clock
         self.activity.clear()
+        self._purge_after_erasure()
         self.commit()
 
     def ties(self, at_a_time: int = 20 * SLICE) -> Iterator[Ties]:
@@ -136,19 +178,29 @@ class Shard:
             yield ties
             after = ties.keys[-1]
 
-    def _begin(self, basis: Basis, forgotten: Erasures, **moved: object) -> OutputVersion:
-        moved_on = replace(self.committed, commits=self.committed.commits + 1, **moved)
-        terms = moved_on.terms(self.model.weeks, basis.version, len(forgotten))
-        self.staged = moved_on.plan_sweep(terms)
-        return terms
+    def _begin(self, spec: OutputSpec, **moved: object) -> OutputVersion:
+        """Stage the next checkpoint, and return the version that ties are now emitted at."""
+        following = replace(self.committed, commits=self.committed.commits + 1, **moved)
+        wanted = spec.version(self.window_start(following.clock))
+        self.staged = following.plan_sweep(wanted)
+        self._purge_after_erasure()
+        return wanted
 
-    def _merge(self, start: int, forgotten: Erasures) -> Iterator[Ties]:
+    def _purge_after_erasure(self) -> None:
+        """Clear erased ties from the disk, before the staged checkpoint claims that they are gone.
+
+        Earlier commits have deleted them, as the step that ends a sweep deletes nothing.
+        """
+        if self.staged.settled.forgotten > self.committed.settled.forgotten:
+            self.store.purge(self.committed.without_ids())
+
+    def _merge(self, start: int, erasures: Erasures) -> Iterator[Ties]:
         """Stage and yield the ties to which the waiting contacts add something."""
         if not self._waiting:
             return
         gatherer = Gatherer()
         contacts = pl.concat(self._waiting, rechunk=True)
-        gatherer.add(forgotten.drop_from(contacts.filter(contacts["second"] >= start)))
+        gatherer.add(erasures.drop_from(contacts.filter(contacts["second"] >= start)))
         self._waiting, self.waiting = [], 0
         for keys, incoming in gatherer.parts(SLICE):
             found, stored = self.store.get(keys)
@@ -157,7 +209,7 @@ class Shard:
             changed = new.sizes() > 0
             if changed.any():
                 seconds = known.since(start).union(new).select(changed)
-                ties = Ties.measure(keys.filter(changed), seconds, self.model)
+                ties = Ties.of(keys.filter(changed), seconds, self.model)
                 self._stage(ties, keys.clear(), added=int((~found).sum()))
                 hours, counts = np.unique(new.times // HOUR, return_counts=True)
                 self.activity.update(dict(zip(hours.tolist(), counts.tolist(), strict=True)))

@@ -1,5 +1,6 @@
 """One shard's RocksDB. See ``state/README.md``."""
 
+import resource
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,32 +15,54 @@ from streamproc.arrays import Mask
 from streamproc.engine import records
 from streamproc.engine.checkpoint import Checkpoint
 from streamproc.errors import StreamprocError
-from streamproc.ties.measure import Ties
+from streamproc.ties.stored import Ties
 
 # No id is empty, so these sort before every tie.
 _CHECKPOINT, _INBOX, _BEFORE_TIES = b"\0progress", b"\0inbox", b"\1"
 _CACHE = rocksdict.Cache(256 << 20)  # For all the shards of a process.
-_NOT_DAMAGE = (
-    "lock",
-    "No space left",
-    "quota",
-    "File too large",
-    "Permission denied",
-    "Read-only",
-    "Too many open",
-)
+_FILES_FOR_A_SHARD = 32  # Its store's files, and its sockets to the brokers.
+_FILES_FOR_THE_REST = 128
+
+# RocksDB also says "Corruption" when it cannot open a sound file, so these causes go first.
+_PASSING_CAUSES = {
+    "Too many open files": "Raise the limit on open files, or give this process fewer shards.",
+    "No space left": "Is the disk full?",
+    "quota": "Is the disk full?",
+    "File too large": "Is the disk full?",
+    "Permission denied": "Check the folder's owner and permissions.",
+    "Read-only": "Check that the disk is mounted for writing.",
+    "Input/output error": "Check the disk.",
+    "Cannot allocate memory": "Check the memory.",
+    "/LOCK": "Is the folder in use by another process or Processor?",
+}
+_SIGNS_OF_DAMAGE = "Corruption", "No such file or directory"
 
 
 class StoreError(StreamprocError):
-    """RocksDB failed. A store that is ``damaged`` has to be rebuilt; others may recover."""
+    """RocksDB failed. A store that is ``damaged`` has to be rebuilt; any other is left as it is."""
 
     def __init__(self, path: Path, cause: Exception) -> None:
-        passing = any(f" {sign}" in str(cause) for sign in _NOT_DAMAGE)
-        self.damaged = "Corruption" in str(cause) or not passing
-        advice = "Is the disk full, or the folder in use?"
+        text = str(cause)
+        advice = next((cure for sign, cure in _PASSING_CAUSES.items() if sign in text), None)
+        self.damaged = advice is None and any(sign in text for sign in _SIGNS_OF_DAMAGE)
         if self.damaged:
             advice = "It is damaged, and must be made anew from the events."
+        advice = advice or "It has been left as it is. A worker's store may be deleted safely."
         super().__init__(f"Cannot use the store in {path}: {cause}. {advice}")
+
+
+def allow_open_files(shards: int) -> None:
+    """Raise the process's limit on open files, and refuse more shards than that allows."""
+    needed = _FILES_FOR_THE_REST + shards * _FILES_FOR_A_SHARD
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    most = 8 * needed if hard == resource.RLIM_INFINITY else hard
+    if most < needed:
+        raise StreamprocError(
+            f"{shards:,} shards need up to {needed:,} open files, and this process may have "
+            f"{most:,}. Raise its hard limit (ulimit -Hn), or use fewer --shards."
+        )
+    if soft != resource.RLIM_INFINITY and soft < most:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
 
 
 def _options(only_copy: bool) -> rocksdict.Options:
@@ -71,10 +94,14 @@ class Store:
     def __init__(self, path: Path, peaks: int, only_copy: bool = False) -> None:
         self.path, self._peaks, self._writing = path, peaks, rocksdict.WriteOptions()
         self._writing.sync = only_copy
-        with self._errors():
-            path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._db = rocksdict.Rdict(str(path), _options(only_copy))
+        self._options = _options(only_copy)
         self._staged = rocksdict.WriteBatch(raw_mode=True)
+        self._open()
+
+    def _open(self) -> None:
+        with self._errors():
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._db = rocksdict.Rdict(str(self.path), self._options)
 
     @staticmethod
     def destroy(path: Path) -> None:
@@ -133,13 +160,25 @@ class Store:
         with self._errors():
             self._db.write(batch, self._writing)
 
-    def purge(self) -> None:
-        """Rewrite the files, so that deleted ties are no longer on the disk."""
+    def purge(self, checkpoint: Checkpoint) -> None:
+        """Rewrite the files, so that they name no deleted tie, and no checkpoint but this one."""
         every_file = rocksdict.CompactOptions()
         every_file.set_bottommost_level_compaction(rocksdict.BottommostLevelCompaction.force())
         with self._errors():
+            self._db.put(_CHECKPOINT, checkpoint.encode())
             self._db.flush()
             self._db.compact_range(None, None, every_file)
+            self._db.close()
+        self._open()  # RocksDB's manifest names keys of the old files until it is opened again.
+
+    def note(self, name: str) -> bytes | None:
+        """A value that is kept beside the ties, where no `control` topic does."""
+        with self._errors():
+            return cast(bytes | None, self._db.get(b"\0" + name.encode()))
+
+    def put_note(self, name: str, value: bytes) -> None:
+        with self._errors():
+            self._db.put(b"\0" + name.encode(), value, self._writing)
 
     def hold(self, frame: bytes) -> None:
         """Keep a frame until the next commit, where no broker does."""

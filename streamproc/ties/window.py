@@ -42,6 +42,15 @@ class Clock(msgspec.Struct, frozen=True):
             _greatest(self.days, seconds // DAY, _KEPT_DAYS),
         )
 
+    def joined(self, other: "Clock") -> Self:
+        """The clock of the contacts of both."""
+        if other == self or not other.newest:
+            return self
+        return type(self)(
+            _greatest(self.newest, np.array(other.newest), WITNESSES),
+            _greatest(self.days, np.array(other.days), _KEPT_DAYS),
+        )
+
     def with_days(self) -> Self:
         """A clock that was stored without `days`, with such days that it stays where it was."""
         if self.days or not self.newest:
@@ -66,12 +75,6 @@ class Clock(msgspec.Struct, frozen=True):
             if max(second - first, third - second) <= LONGEST_GAP:
                 confirmed = third
         return min(self.witnessed_day, confirmed)
-
-    @property
-    def day_beyond_gap(self) -> int | None:
-        """The day that the clock would jump to, if only a gap holds it back."""
-        day, witnessed = self.day, self.witnessed_day
-        return witnessed if day and witnessed and witnessed - day > LONGEST_GAP else None
 
     def window_start(self, weeks: int | None) -> int:
         """The first second of the window, which has no end."""
@@ -98,3 +101,17 @@ def window_start(clock: Clock, model: Model, until: float = math.inf) -> int:
         return clock.window_start(model.weeks)
     end = datetime.fromtimestamp(until, ZoneInfo(model.zone))
     return max(0, int((end - timedelta(weeks=model.weeks)).timestamp()))
+
+
+def result_date(clock: Clock, until: float = math.inf) -> int:
+    """The Unix second that a result speaks of: ``until``, or else the end of the clock's day.
+
+    Before the clock has started, that is the end of the newest day with a contact.
+
+    >>> result_date(Clock().seeing(np.array([5 * DAY + 60]))) // DAY
+    6
+    """
+    if until != math.inf:
+        return int(until)
+    day = max(clock.days, default=0) if clock.day is None else clock.day
+    return (day + 1) * DAY

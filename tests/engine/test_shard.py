@@ -14,7 +14,8 @@ from streamproc.engine import shard as shard_module
 from streamproc.engine.erasures import Erasures, digest
 from streamproc.engine.frames import MOST_BYTES, ContactBatch
 from streamproc.engine.intake import Intake, owners
-from streamproc.engine.shard import Shard
+from streamproc.engine.recovery import Recovery
+from streamproc.engine.shard import OutputSpec, Shard
 from streamproc.settings import Model
 from streamproc.ties.gather import keyed, pairs
 from streamproc.ties.table import DETAILS
@@ -35,13 +36,14 @@ class World:
         self.log, self.sent, self.outputs, self.checkpoint = [], [], {}, None
         self.basis, self.gone, self.day, self.intake = BASES[0], [], 19_800, Intake(1)
         self.shard = Shard(folder / "0", MODEL)
+        self.refills = 0
 
     @property
-    def forgotten(self):
-        return Erasures(map(digest, self.gone))
+    def spec(self):
+        return OutputSpec(self.basis, Erasures(map(digest, self.gone)), self.refills)
 
     def send(self):
-        self.day += self.random.choice([0, 1, 5])
+        self.day += self.random.choice([0, 1, 1, 5, 5, 9])
         rows = [
             (
                 *sorted(self.random.sample("abcdefghij", 2)),
@@ -60,13 +62,13 @@ class World:
         self.shard.offset = end
 
     def transact(self, work, dies=None):
-        changes = list(work(self.basis, self.forgotten))
+        changes = list(work(self.spec))
         if dies != "before the transaction commits":
             for change in changes:
                 self.outputs |= {(t["a"], t["b"]): t for t in change.ties.drop(DETAILS).to_dicts()}
                 for pair in pairs(change.gone).rows():
                     self.outputs.pop(pair, None)
-            self.checkpoint = self.shard.staged
+            self.checkpoint = self.shard.staged.without_ids()
         if dies:
             self.move()
         else:
@@ -78,15 +80,15 @@ class World:
         path = self.folder / str(self.random.randrange(3))
         if self.random.random() < 0.2:
             shutil.rmtree(path, ignore_errors=True)
-        self.shard = Shard(path, MODEL)
-        while self.checkpoint and self.shard.committed.commits != self.checkpoint.commits:
-            self.read(self.random.randint(self.shard.offset, self.checkpoint.offset))
-            self.shard.catch_up(self.checkpoint, self.forgotten)
+        recovery = Recovery(path, MODEL, "", self.checkpoint, 0, self.spec.erasures)
+        for offset in range(*recovery.missed):
+            recovery.add([(offset, self.log[offset])], self.random.choice([1, 40, 1000]))
+        self.shard = recovery.finish()
 
     def act(self):
         dies = self.random.choice([None] * 6 + ["before the transaction commits", "after it"])
         match self.random.choices(
-            ["send", "refit", "sweep", "move", "swap", "forget"], [8, 8, 10, 2, 1, 0.2]
+            ["send", "refit", "sweep", "move", "swap", "forget", "lose"], [8, 8, 10, 2, 1, 0.2, 0.3]
         )[0]:
             case "send":
                 self.send()
@@ -101,11 +103,13 @@ class World:
                 self.basis = self.random.choice(BASES)
             case "forget":
                 self.gone.append(self.random.choice("abc"))
+            case "lose":
+                self.outputs, self.refills = {}, self.refills + 1
 
     def settle(self):
         self.read(len(self.log))
         self.transact(self.shard.refit)
-        while not self.shard.is_settled(self.basis, self.forgotten):
+        while not self.shard.is_settled(self.spec):
             self.transact(self.shard.sweep)
 
 
@@ -162,3 +166,27 @@ def test_frames_fit_in_a_message_however_long_the_ids():
     parts = [part.encode() for part in ContactBatch(contacts, tuple(range(20)), 1.5).split()]
     assert max(map(len, parts)) < MOST_BYTES + 1000
     assert pl.concat(ContactBatch.decode(part).contacts for part in parts).equals(contacts)
+
+
+@pytest.mark.parametrize("others", [[], ["zed\0zoe"]])
+def test_an_erased_id_is_in_no_file_and_no_published_checkpoint(tmp_path, monkeypatch, others):
+    def on_disk():
+        return any(b"erase-me" in file.read_bytes() for file in tmp_path.iterdir())
+
+    monkeypatch.setattr(shard_module, "SLICE", 1)
+    shard = Shard(tmp_path, MODEL)
+    keys = ["ann\0erase-me", "erase-me\0zoe", *others]
+    shard.add(Intake(1).route(pl.DataFrame({"key": keys, "second": 1_704_708_000}), 0)[0])
+    list(shard.refit(OutputSpec(BUILT_IN)))
+    shard.commit()
+    assert on_disk()
+    spec = OutputSpec(BUILT_IN, Erasures([digest("erase-me")]))
+    while not shard.is_settled(spec):
+        list(shard.sweep(spec))
+        published = shard.staged.without_ids()
+        assert b"erase-me" not in published.encode()
+        assert not (published.settled.forgotten and on_disk())
+        shard.commit()
+    assert not on_disk()
+    assert shard.committed.ties == len(others)
+    shard.store.close()

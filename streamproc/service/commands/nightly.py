@@ -8,20 +8,19 @@ from typing import Any
 import polars as pl
 from aiokafka import TopicPartition
 
-from streamproc.basis import Basis
-from streamproc.basis.learning import Choice
+from streamproc.basis.learning import Choice, pinned_basis
 from streamproc.batch.analyze import PART
 from streamproc.batch.result import Result
 from streamproc.batch.run import AnalysisRun
 from streamproc.engine.messages import one
 from streamproc.progress import Progress, silent
-from streamproc.reading.rules import Rules
+from streamproc.reading import time_range
 from streamproc.service.control import note
 from streamproc.service.deployment import Deployment, key_fingerprint
 from streamproc.service.kafka import wire
 from streamproc.settings import Analysis, Cluster, Input
 from streamproc.ties.gather import Gatherer
-from streamproc.ties.measure import Ties
+from streamproc.ties.stored import Ties
 from streamproc.ties.window import Clock
 from streamproc.units import iso
 
@@ -34,7 +33,7 @@ class _Reading:
 
     def __init__(self, deployment: Deployment, run: AnalysisRun, options: Input) -> None:
         self._deployment, self._run = deployment, run
-        rules = Rules(options, deployment.model.timezone)
+        rules = time_range(options, deployment.model.timezone)
         self._chosen = pl.col("second").is_between(rules.since, rules.until, closed="left")
         self.ties = self.rows = self.chosen = self.in_window = self.shards = 0
 
@@ -54,7 +53,7 @@ class _Reading:
             recent = seconds.select(live).since(start)
             self.ties += int(live.sum())
             self.in_window -= len(seconds.times) - len(recent.times)
-            self._run.add([Ties.measure(keys.filter(live), recent, deployment.model)])
+            self._run.add([Ties.of(keys.filter(live), recent, deployment.model)])
         self.in_window += gatherer.contacts
         self.shards += 1
 
@@ -115,8 +114,7 @@ async def run_nightly(
     deployment, began = await Deployment.open(cluster), time.time()
     if settings.study.subscribers is not None:
         deployment.check_key(key_fingerprint(settings.input))
-    pinned = settings.learning.basis
-    await deployment.start_with(None if pinned is None else Basis.load(pinned))
+    await deployment.start_with(pinned_basis(settings.learning))
     run, choice, account = await refresh_basis(deployment, settings, progress)
     result = run.finish(choice, account, progress)
     result.report["time"] = iso(began)

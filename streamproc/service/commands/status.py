@@ -8,6 +8,7 @@ import msgspec
 from aiokafka import TopicPartition
 
 from streamproc.engine.messages import TIE_TOPICS
+from streamproc.engine.shard import OutputSpec
 from streamproc.errors import StreamprocError
 from streamproc.service.deployment import Deployment
 from streamproc.service.kafka import clients, topics, wire
@@ -42,7 +43,7 @@ async def _unread_events(deployment: Deployment, spans: Spans) -> int:
 async def _shards(deployment: Deployment, spans: Spans) -> list[dict[str, Any]]:
     await deployment.control.refresh()
     checkpoints = await deployment.checkpoints()
-    terms = deployment.model.weeks, deployment.basis.version, len(deployment.control.erasures)
+    spec = OutputSpec(deployment.basis, deployment.control.erasures)
     rows = []
     for partition, (_, end) in spans.items():
         checkpoint = checkpoints.get(partition.partition)
@@ -51,7 +52,10 @@ async def _shards(deployment: Deployment, spans: Spans) -> list[dict[str, Any]]:
                 "shard": partition.partition,
                 "ties": checkpoint.ties if checkpoint else 0,
                 "lag": max(0, end - (checkpoint.offset if checkpoint else 0)),
-                "swept": checkpoint is not None and checkpoint.is_current(*terms),
+                "swept": checkpoint is not None
+                and checkpoint.is_current(
+                    spec.version(checkpoint.clock.window_start(deployment.model.weeks))
+                ),
             }
         )
     return rows

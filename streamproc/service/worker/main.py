@@ -13,7 +13,7 @@ from typing import IO, Any
 import faust
 from faust.types import TP
 
-from streamproc.basis import Basis
+from streamproc.basis.learning import pinned_basis
 from streamproc.errors import StreamprocError
 from streamproc.reading import EventReader
 from streamproc.service.control import note
@@ -82,8 +82,8 @@ def _lock(state: Path) -> IO[str]:
 async def _join(
     cluster: Cluster, service: Service, streaming: Streaming, settings: Analysis
 ) -> Deployment:
-    model, options, basis = settings.model, settings.input, settings.learning.basis
-    pinned = None if basis is None else Basis.load(basis)
+    model, options = settings.model, settings.input
+    pinned = pinned_basis(settings.learning)
     feed = service.events_topic
     if feed and not await clients.administer(cluster, lambda admin: topics.describe(admin, [feed])):
         raise StreamprocError(

@@ -14,8 +14,8 @@ from streamproc.basis import Basis
 from streamproc.engine import messages
 from streamproc.engine.checkpoint import Checkpoint
 from streamproc.engine.frames import ContactBatch
-from streamproc.engine.pulse import pulse_message
-from streamproc.engine.shard import Changes, Shard
+from streamproc.engine.pulse import DeploymentState, pulse_message
+from streamproc.engine.shard import Changes, OutputSpec, Shard
 from streamproc.engine.store import Store, StoreError
 from streamproc.errors import StreamprocError
 from streamproc.service.kafka import clients, wire
@@ -139,7 +139,7 @@ class ShardLoop:
         )
         stack.callback(trimming.cancel)
         while True:
-            settled = shard.is_settled(self._deployment.basis, control.erasures)
+            settled = shard.is_settled(OutputSpec(self._deployment.basis, control.erasures))
             fetched = await consumer.getmany(timeout_ms=self._patience(settled), max_records=2000)
             records = fetched.get(self._partition, [])
             if records:
@@ -180,7 +180,7 @@ class ShardLoop:
     async def _transact(self, work: Callable[..., Iterator[Changes]] | None, refit: bool) -> None:
         """Emit what the work changes, with a checkpoint and a pulse, and only then store it."""
         shard, sender, basis = self._shard, self._sender, self._deployment.basis
-        changes = work(basis, self._deployment.control.erasures) if work else iter(())
+        changes = work(OutputSpec(basis, self._deployment.control.erasures)) if work else iter(())
         if refit:
             self._refitted = time.monotonic()
         batches = self._pack(
@@ -213,9 +213,19 @@ class ShardLoop:
         now, self._pulsed = time.time(), time.monotonic()
         freshness = None if sent is None else now - sent
         pulse = pulse_message(
-            number, shard, basis, now, refitted=refitted, lag=self._lag, freshness=freshness
+            number,
+            shard,
+            basis,
+            DeploymentState(self._deployment.shards),
+            refitted=refitted,
+            lag=self._lag,
+            freshness=freshness,
         )
-        mark = [messages.one("checkpoints", str(number), shard.staged)] if checkpoint else []
+        mark = (
+            [messages.one("checkpoints", str(number), shard.staged.without_ids())]
+            if checkpoint
+            else []
+        )
         yield self._sender.pack([pulse]) + self._sender.pack(mark, number)
 
     def _add(self, records: list[ConsumerRecord]) -> None:
