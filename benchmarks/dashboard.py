@@ -27,7 +27,7 @@ from playwright.sync_api import sync_playwright
 from streamproc.basis import Basis
 from streamproc.batch.analyze import analyze
 from streamproc.batch.result import Result
-from streamproc.dashboard.board import TOPICS
+from streamproc.dashboard.mirror import TOPICS
 from streamproc.engine.messages import basis_messages, one, tie_messages
 from streamproc.engine.shard import Changes
 from streamproc.service.kafka import clients, topics, wire
@@ -116,7 +116,7 @@ def api(cluster: Cluster, result: Result, rate: int, seconds: int) -> None:
         socket.create_connection(("127.0.0.1", server.port)) as stalled,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as producer,
     ):
-        eventually(lambda: server.get("status")["state"] == "live", 900)
+        eventually(lambda: server.get("status")["state"] == "stalled", 900)  # No worker.
         print(f"Read {server.get('status')['ties']:,} ties in {time.monotonic() - began:.0f} s.")
         stalled.sendall(b"GET /plotly.min.js HTTP/1.1\r\nHost: localhost\r\n\r\n" * 10)
         updates = result.table.sample(rate * (seconds + 1), with_replacement=True, seed=0)
@@ -149,7 +149,7 @@ def demo(scratch: Path) -> None:
                 page.goto(server.url)
                 for drawn in (
                     ".heatmaplayer image",
-                    "body:has(#state.live) .barlayer .point",
+                    "body[data-state=live] .barlayer .point",
                     ".wide li",
                 ):
                     page.wait_for_selector(drawn, state="attached")

@@ -1,5 +1,5 @@
 """A live web page and JSON API over the public topics.
 
-A *source* (a broker, a result folder or the demo's engine) hands messages to the *board*, which
-keeps them in memory. The server answers *queries* from the board, all on one event loop.
+A *source* (a broker, a result folder or the demo's engine) hands messages to the *mirror*, which
+keeps them in memory. The server answers *queries* from the mirror, all on one event loop.
 """

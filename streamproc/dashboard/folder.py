@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from streamproc.basis import Basis
-from streamproc.dashboard.board import Board
+from streamproc.dashboard.mirror import TopicMirror
 from streamproc.engine.messages import Messages, basis_messages, tie_messages
 from streamproc.engine.shard import Changes
 from streamproc.errors import StreamprocError
@@ -26,16 +26,16 @@ class Folder:
                 raise StreamprocError(f"There is no {name} in {path}. {_ADVICE}")
         self._path, self._basis = path, Basis.load(path / "basis.json")
 
-    async def __call__(self, board: Board) -> None:
-        board.announce("catching_up", "Reading the folder.")
+    async def __call__(self, mirror: TopicMirror) -> None:
+        mirror.set_state("catching_up", "Reading the folder.")
         messages = self._messages()
         try:
             while batch := await asyncio.to_thread(next, messages, None):
-                await board.receive(*batch)
+                await mirror.receive(*batch)
         except (pa.ArrowException, pl.exceptions.PolarsError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise StreamprocError(f"Cannot read {self._path}: {cause}. {_ADVICE}") from None
-        board.announce("finished")
+        mirror.set_state("finished")
 
     def _messages(self) -> Iterator[Messages]:
         yield from basis_messages(self._basis)

@@ -48,6 +48,13 @@ class Multiplexity(Tie):
     focal_entropy: float
 
 
+class EventCounts(Struct):
+    used: Count
+    filtered: Count
+    late: Count
+    rejected: dict[str, Count]  # By reason.
+
+
 class Pulse(Struct):
     shard: int
     time: datetime
@@ -57,6 +64,14 @@ class Pulse(Struct):
     dirty: int
     lag: int
     freshness_seconds: float | None
+    # The pulses of the first release lack the rest.
+    events: EventCounts | None = None
+    events_lag: Count | None = None
+    stalled: bool = False
+    shards: Count | None = None
+    timezone: str | None = None
+    phone_region: str | None = None
+    pseudonyms: bool = False
 
 
 class Alert(Struct):

@@ -7,32 +7,39 @@ import numpy as np
 
 from streamproc.arrays import Floats
 from streamproc.basis import Basis
-from streamproc.dashboard.activity import SILENT_SECONDS
-from streamproc.dashboard.board import Board
 from streamproc.dashboard.index import TieIndex
+from streamproc.dashboard.mirror import TopicMirror
 from streamproc.report import findings
+from streamproc.units import DAY
 
 Answer = dict[str, Any]
 
 
-def layer_names(board: Board) -> list[str]:
+def layer_names(mirror: TopicMirror) -> list[str]:
     """The current basis's layers, then any of an earlier basis that ties are still in."""
-    current = list(board.basis.names) if board.basis else []
-    shares = board.ties.shares
+    current = list(mirror.basis.names) if mirror.basis else []
+    shares = mirror.ties.shares
     return current + sorted(name for name in shares if name not in current and shares[name].any())
 
 
-def status(board: Board) -> Answer:
-    last_pulse = board.activity.last_pulse
-    silent = board.state == "live" and last_pulse and time.time() - last_pulse > SILENT_SECONDS
+def _size(mirror: TopicMirror) -> Answer:
+    if mirror.is_unknown:
+        return {"ties": None, "people": None}
+    return {"ties": len(mirror.ties), "people": len(mirror.ties.people)}
+
+
+def status(mirror: TopicMirror) -> Answer:
+    problem = mirror.feed.problem() if mirror.state == "live" and mirror.has_workers else None
     return {
-        "source": board.source,
-        "state": board.state,
-        "note": "No worker has sent a pulse lately. Is one running?" if silent else board.note,
-        "ties": len(board.ties),
-        "people": len(board.ties.people),
-        "layers": layer_names(board),
-        "unreadable": board.unreadable,
+        "source": mirror.source,
+        "state": "stalled" if problem else mirror.state,
+        "note": problem or mirror.note,
+        **_size(mirror),
+        "layers": layer_names(mirror),
+        "unreadable": mirror.unreadable,
+        "timezone": mirror.setting("timezone"),
+        "last_pulse_age_seconds": mirror.feed.age if mirror.has_workers else None,
+        "recent_alerts": sum(alert.time.timestamp() > time.time() - DAY for alert in mirror.alerts),
     }
 
 
@@ -67,15 +74,14 @@ def _basis(basis: Basis) -> Answer:
     }
 
 
-def overview(board: Board) -> Answer:
-    ties, names = board.ties, layer_names(board)
+def overview(mirror: TopicMirror) -> Answer:
+    ties, names = mirror.ties, layer_names(mirror)
     monoplex = ties["layers"] == 1
     members = {name: ties.share(name) > 0 for name in names}
     return {
-        "ties": len(ties),
-        "people": len(ties.people),
-        "contacts": int(ties["contacts"].sum(where=ties.held)),
-        "basis": board.basis and _basis(board.basis),
+        **_size(mirror),
+        "contacts": None if mirror.is_unknown else int(ties["contacts"].sum(where=ties.held)),
+        "basis": mirror.basis and _basis(mirror.basis),
         "layers": [
             {
                 "name": name,
@@ -86,11 +92,11 @@ def overview(board: Board) -> Answer:
         ],
         "entropy": _entropy(ties, len(names)),
         "regularity": _regularity(ties),
-        "feed": None if board.state == "finished" else board.activity.summary(),
-        "alerts": list(reversed(board.alerts)),
+        "feed": None if mirror.state == "finished" else mirror.feed.summary(),
+        "alerts": list(reversed(mirror.alerts)),
     }
 
 
-def report(board: Board) -> Answer:
-    found = findings(board.report or {})
-    return {"report": board.report, "findings": [finding._asdict() for finding in found]}
+def report(mirror: TopicMirror) -> Answer:
+    found = findings(mirror.report or {})
+    return {"report": mirror.report, "findings": [finding._asdict() for finding in found]}

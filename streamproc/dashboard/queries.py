@@ -9,9 +9,9 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from streamproc.arrays import Ints
-from streamproc.dashboard.board import Board
 from streamproc.dashboard.index import MEASURES, TieIndex
 from streamproc.dashboard.messages import Count
+from streamproc.dashboard.mirror import TopicMirror
 from streamproc.dashboard.overview import Answer, layer_names
 from streamproc.errors import StreamprocError
 
@@ -87,9 +87,9 @@ def _describe(ties: TieIndex, rows: Ints) -> list[Answer]:
     return [dict(zip(columns, tie, strict=True)) for tie in zip(*columns.values(), strict=True)]
 
 
-def search(board: Board, query: Search) -> Answer:
+def search(mirror: TopicMirror, query: Search) -> Answer:
     """Those whose id holds the text: an exact match first, then by their number of ties."""
-    people = board.ties.people
+    people = mirror.ties.people
     found = people.containing(query.q)
     scores = np.where(found == people.number(query.q), np.inf, people.degree[found])
     shown = found[_highest(scores, query)]
@@ -106,14 +106,14 @@ def _links(ties: TieIndex, alters: Ints) -> list[Answer]:
     return _describe(ties, rows)
 
 
-def person(board: Board, query: Person) -> Answer:
-    ties = board.ties
+def person(mirror: TopicMirror, query: Person) -> Answer:
+    ties = mirror.ties
     if (ego := ties.people.number(query.id)) is None:
         raise NotFound("Nobody with this id has a tie in the window.")
     rows = np.flatnonzero(((ties["a"] == ego) | (ties["b"] == ego)) & ties.held)
     alters = ties["a"][rows] + ties["b"][rows] - ego
     contacts = ties["contacts"][rows]
-    shares = {name: ties.share(name)[rows] for name in layer_names(board)}
+    shares = {name: ties.share(name)[rows] for name in layer_names(mirror)}
     keys = ties.people.ids(alters).rank() if query.sort == "id" else ties[query.sort][rows]
     scores = np.asarray(keys, np.float64) * (1 if query.order == "desc" else -1)
     drawn = _highest(contacts, Page(limit=DRAWN_ALTERS))
@@ -130,12 +130,12 @@ def person(board: Board, query: Person) -> Answer:
     }
 
 
-def _week(board: Board, row: int, tie: Answer) -> Answer:
+def _week(mirror: TopicMirror, row: int, tie: Answer) -> Answer:
     """A tie's histogram, and what each layer expects by the basis that it was fitted to."""
-    if (histogram := board.ties.histogram(row)) is None:
+    if (histogram := mirror.ties.histogram(row)) is None:
         return {"basis": None, "histogram": None, "fitted": {}}
-    version, total = board.ties["basis"][row], sum(histogram)
-    basis = board.bases.get(version)
+    version, total = mirror.ties["basis"][row], sum(histogram)
+    basis = mirror.bases.get(version)
     layers = zip(basis.names, basis.profiles.T, strict=True) if basis else ()
     return {
         "basis": version,
@@ -148,27 +148,27 @@ def _week(board: Board, row: int, tie: Answer) -> Answer:
     }
 
 
-def tie(board: Board, query: Pair) -> Answer:
-    if (row := board.ties.row(*sorted((query.a, query.b)))) is None:
+def tie(mirror: TopicMirror, query: Pair) -> Answer:
+    if (row := mirror.ties.row(*sorted((query.a, query.b)))) is None:
         raise NotFound("These two have no tie in the window.")
-    [answer] = _describe(board.ties, np.array([row]))
+    [answer] = _describe(mirror.ties, np.array([row]))
     entropy = answer["entropy"]
     return {
         **answer,
-        **_week(board, row, answer),
+        **_week(mirror, row, answer),
         "chance_entropy": None if entropy is None else entropy - answer["focal_entropy"],
-        "peaks": board.ties.peaks(row),
+        "peaks": mirror.ties.peaks(row),
     }
 
 
-def rankings(board: Board, query: Ranking) -> Answer:
-    ties = board.ties
+def rankings(mirror: TopicMirror, query: Ranking) -> Answer:
+    ties = mirror.ties
     scores = ties[_RANKED_BY[query.by]]
     kept = (scores > 0) & (ties["contacts"] >= query.min_contacts)
     if query.by == "monoplex":
         kept &= ties["layers"] == 1
     if query.layer is not None:
-        if query.layer not in layer_names(board):
+        if query.layer not in layer_names(mirror):
             raise NotFound(f"No layer is called {query.layer!r}.")
         kept &= ties.share(query.layer) > 0
     if query.min_period is not None:

@@ -18,10 +18,10 @@ from aiohttp.typedefs import Handler
 
 from streamproc.dashboard import overview, queries
 from streamproc.dashboard.access import Access
-from streamproc.dashboard.board import Board
+from streamproc.dashboard.mirror import TopicMirror
 from streamproc.errors import StreamprocError
 
-Source = Callable[[Board], Awaitable[None]]
+Source = Callable[[TopicMirror], Awaitable[None]]
 
 STATIC = Path(__file__).with_name("static")
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
@@ -41,13 +41,15 @@ def _json(answer: Any, status: int = 200) -> web.Response:
     return web.Response(body=body, status=status, content_type="application/json", headers=headers)
 
 
-def _endpoint(board: Board, query: Callable[..., Any], parameters: type | None = None) -> Handler:
+def _endpoint(
+    mirror: TopicMirror, query: Callable[..., Any], parameters: type | None = None
+) -> Handler:
     async def handle(request: web.Request) -> web.Response:
         try:
             if parameters is None:
-                return _json(query(board))
+                return _json(query(mirror))
             return _json(
-                query(board, msgspec.convert(dict(request.query), parameters, strict=False))
+                query(mirror, msgspec.convert(dict(request.query), parameters, strict=False))
             )
         except msgspec.ValidationError as error:
             return _json({"error": f"Bad parameter: {error}."}, 400)
@@ -59,13 +61,13 @@ def _endpoint(board: Board, query: Callable[..., Any], parameters: type | None =
     return handle
 
 
-def _shared(query: Callable[[Board], Any], seconds: float) -> Callable[[Board], Any]:
+def _shared(query: Callable[[TopicMirror], Any], seconds: float) -> Callable[[TopicMirror], Any]:
     answer, expiry = None, 0.0
 
-    def recent(board: Board) -> Any:
+    def recent(mirror: TopicMirror) -> Any:
         nonlocal answer, expiry
         if time.monotonic() >= expiry:
-            answer, expiry = query(board), time.monotonic() + seconds
+            answer, expiry = query(mirror), time.monotonic() + seconds
         return answer
 
     return recent
@@ -78,7 +80,7 @@ def _file(path: Path) -> Handler:
     return handle
 
 
-def application(board: Board, access: Access) -> web.Application:
+def application(mirror: TopicMirror, access: Access) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         if not access.knows_host(request):
@@ -97,15 +99,15 @@ def application(board: Board, access: Access) -> web.Application:
     app.on_response_prepare.append(add_headers)
     app.add_routes(
         [
-            web.get("/api/status", _endpoint(board, overview.status)),
+            web.get("/api/status", _endpoint(mirror, overview.status)),
             web.get(
-                "/api/overview", _endpoint(board, _shared(overview.overview, OVERVIEW_SECONDS))
+                "/api/overview", _endpoint(mirror, _shared(overview.overview, OVERVIEW_SECONDS))
             ),
-            web.get("/api/report", _endpoint(board, overview.report)),
-            web.get("/api/people", _endpoint(board, queries.search, queries.Search)),
-            web.get("/api/person", _endpoint(board, queries.person, queries.Person)),
-            web.get("/api/tie", _endpoint(board, queries.tie, queries.Pair)),
-            web.get("/api/rankings", _endpoint(board, queries.rankings, queries.Ranking)),
+            web.get("/api/report", _endpoint(mirror, overview.report)),
+            web.get("/api/people", _endpoint(mirror, queries.search, queries.Search)),
+            web.get("/api/person", _endpoint(mirror, queries.person, queries.Person)),
+            web.get("/api/tie", _endpoint(mirror, queries.tie, queries.Pair)),
+            web.get("/api/rankings", _endpoint(mirror, queries.rankings, queries.Ranking)),
             web.get("/", _file(STATIC / "index.html")),
             web.get("/plotly.min.js", _file(PLOTLY)),
             web.static("/static", STATIC),
@@ -128,16 +130,16 @@ async def _listen(runner: web.AppRunner, access: Access) -> str:
 
 async def serve(name: str, source: Source, access: Access, ready: Callable[[str], None]) -> None:
     """Serve what the source delivers until Ctrl-C or SIGTERM. ``ready`` is given the address."""
-    board, task = Board(name), asyncio.current_task()
+    mirror, task = TopicMirror(name), asyncio.current_task()
     assert task is not None
-    runner = web.AppRunner(application(board, access), access_log=None, shutdown_timeout=1)
+    runner = web.AppRunner(application(mirror, access), access_log=None, shutdown_timeout=1)
     await runner.setup()
     with contextlib.suppress(NotImplementedError):  # Windows has no such signal.
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
     try:
         with contextlib.suppress(asyncio.CancelledError):
             ready(await _listen(runner, access))
-            await source(board)
+            await source(mirror)
             await asyncio.Future()
     finally:
         await runner.cleanup()

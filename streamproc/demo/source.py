@@ -13,7 +13,7 @@ import polars as pl
 from streamproc.basis import BUILT_IN
 from streamproc.basis.learning import Choice
 from streamproc.batch.run import AnalysisRun
-from streamproc.dashboard.board import Board, Column, State
+from streamproc.dashboard.mirror import Column, State, TopicMirror
 from streamproc.embedded.engine import Engine
 from streamproc.embedded.pacing import paced
 from streamproc.engine.messages import one
@@ -40,20 +40,20 @@ def _in_background(work: Callable[[], T]) -> Future[T]:
 
 
 class _Handover:
-    """The board, as seen from another thread. Each call waits for the event loop, so the engine
+    """The mirror, as seen from another thread. Each call waits for the event loop, so the engine
     never runs ahead of it. Once closed, each call raises, which ends that thread."""
 
-    def __init__(self, board: Board) -> None:
-        self._board, self._loop, self.closed = board, asyncio.get_running_loop(), False
+    def __init__(self, mirror: TopicMirror) -> None:
+        self._mirror, self._loop, self.closed = mirror, asyncio.get_running_loop(), False
 
     def __call__(self, topic: str, keys: Column, values: Column) -> None:
         if self.closed:
             raise CancelledError
-        stored = self._board.receive(topic, keys, values)
+        stored = self._mirror.receive(topic, keys, values)
         asyncio.run_coroutine_threadsafe(stored, self._loop).result()
 
-    def announce(self, state: State, note: str = "") -> None:
-        self._loop.call_soon_threadsafe(self._board.announce, state, note)
+    def set_state(self, state: State, note: str = "") -> None:
+        self._loop.call_soon_threadsafe(self._mirror.set_state, state, note)
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,9 @@ class Demo:
     speed: float | None
     settings: Analysis
 
-    async def __call__(self, board: Board) -> None:
-        sink = _Handover(board)
+    async def __call__(self, mirror: TopicMirror) -> None:
+        mirror.has_workers = False
+        sink = _Handover(mirror)
         streaming = asyncio.wrap_future(_in_background(lambda: self._stream(sink)))
         try:
             await asyncio.shield(streaming)
@@ -79,7 +80,7 @@ class Demo:
                 await asyncio.wait_for(streaming, 2 * TICK_SECONDS)
 
     def _stream(self, sink: _Handover) -> None:
-        sink.announce("catching_up", "Reading the contacts. A first run also compiles the maths.")
+        sink.set_state("catching_up", "Reading the contacts. A first run also compiles the maths.")
         run = AnalysisRun(self.settings)
         with closing(Engine(self.settings.model, run.pinned or BUILT_IN, sink=sink)) as engine:
             engine.run()
@@ -92,15 +93,15 @@ class Demo:
                 if testing.done():
                     testing.result()
                 engine.run(contacts)
-                sink.announce("live")
-            sink.announce("catching_up", "Learning the layers and testing the network.")
+                sink.set_state("live")
+            sink.set_state("catching_up", "Learning the layers and testing the network.")
             if self.live:
                 testing.result()
                 choice, testing = _nightly(AnalysisRun(self.settings), engine, sink)
             engine.basis = choice.result().basis
             engine.run()
             testing.result()
-        sink.announce("finished")
+        sink.set_state("finished")
 
 
 def _nightly(

@@ -1,7 +1,7 @@
 import asyncio
 from contextlib import closing
 
-from streamproc.dashboard.board import TOPICS, Board
+from streamproc.dashboard.mirror import TOPICS, TopicMirror
 from streamproc.dashboard.subscriber import LONGEST_ABSENCE_SECONDS, Subscriber
 from streamproc.engine.messages import Messages
 from streamproc.service.kafka import topics, wire
@@ -34,20 +34,20 @@ def test_after_a_long_absence_ties_whose_tombstones_may_be_gone_do_not_linger(si
     cluster = Cluster(broker=site.broker.address, prefix=site.prefix)
     with closing(site.admin()) as admin:
         topics.create(admin, cluster, TOPICS, 1, 1)
-    subscriber, board = Subscriber(cluster), Board("test")
+    subscriber, mirror = Subscriber(cluster), TopicMirror("test")
 
     async def follow():
-        board.announce("cut_off")
-        following = asyncio.create_task(subscriber(board))
-        await asyncio.to_thread(eventually, lambda: board.state == "live")
+        mirror.set_state("cut_off")
+        following = asyncio.create_task(subscriber(mirror))
+        await asyncio.to_thread(eventually, lambda: mirror.state == "live")
         following.cancel()
         await asyncio.wait([following])
-        return len(board.ties)
+        return len(mirror.ties)
 
     async def absences():
         await wire.publish(cluster, [Messages("layers", [key(*"ab")], [value(*"ab", 1)])])
         assert await follow() == 1
-        await board.receive("layers", [key(*"cd")], [value(*"cd", 1)])  # No longer on the topic.
+        await mirror.receive("layers", [key(*"cd")], [value(*"cd", 1)])  # No longer on the topic.
         assert await follow() == 2
         subscriber._heard -= LONGEST_ABSENCE_SECONDS
         assert await follow() == 1

@@ -1,8 +1,19 @@
-// Routing and polling. A view is {title, nodes, load(get, parameters), show(answer, parameters)}.
+// Chooses the view that the address names, and refreshes it every second.
+//
+// A view has:
+//   title       for the browser's tab
+//   nodes       its elements, which are made once
+//   parameters  a reader for each parameter of its address (see parameters.js)
+//   load(get, parameters)             asks the API
+//   show(answer, parameters, status)  fills the elements
 
-import { address, fill, query } from "./dom.js";
-import { plural } from "./format.js";
-import { setNames } from "./layers.js";
+import { Refusal, get } from "./api.js";
+import { address, find, say } from "./dom.js";
+import { setZone } from "./format.js";
+import { setLayerNames } from "./layers.js";
+import { readParameters } from "./parameters.js";
+import { afterDrawing, beforeNavigation } from "./scrolling.js";
+import { showLocked, showStatus, showUnreachable } from "./status.js";
 import { overview } from "./views/overview.js";
 import { people } from "./views/people.js";
 import { person } from "./views/person.js";
@@ -10,102 +21,86 @@ import { rankings } from "./views/rankings.js";
 import { tie } from "./views/tie.js";
 
 const VIEWS = new Map(Object.entries({ overview, people, person, rankings, tie }));
-const STATES = { live: "Live", catching_up: "Catching up", cut_off: "Cut off", finished: "Complete" };
 const POLL_MS = 1000;
-const PATIENCE_MS = 8000;
 
-const find = (selector) => document.querySelector(selector);
 const main = find("main");
 let current = {};
 let timer;
-let turn = 0;
+let latestRefresh = 0;
 
-/** An answer from the server that is not a success. */
-class Refusal extends Error {
-  constructor(status, message) {
-    super(message);
-    this.status = status;
+/** Show a message in place of the view, or the view itself if there is none. */
+function showInstead(message) {
+  say("#problem", message);
+  main.hidden = Boolean(message);
+}
+
+/** Ask for the status and the view's data. A failure is returned with what came before it. */
+async function ask({ view, given }) {
+  const outcome = {};
+  try {
+    const status = await get("status");
+    outcome.status = status;
+    setLayerNames(status.layers);
+    setZone(status.timezone);
+    outcome.unknown = status.ties === null || (status.ties === 0 && status.state === "catching_up");
+    if (outcome.unknown) return outcome;
+    Object.assign(outcome, readParameters(given, view.parameters));
+    outcome.answer = await view.load(get, outcome.parameters);
+  } catch (error) {
+    outcome.failure = error;
   }
+  return outcome;
 }
 
-async function get(endpoint, parameters = {}) {
-  const token = sessionStorage.getItem("token");
-  const response = await fetch(`api/${endpoint}?${query(parameters)}`, {
-    headers: { Prefer: "missing-ok", ...(token && { Authorization: `Bearer ${token}` }) },
-    signal: AbortSignal.timeout(PATIENCE_MS),
-  });
-  const answer = await response.json();
-  if (answer.error) throw new Refusal(response.status, answer.error);
-  return answer;
-}
-
-function say(selector, text, kind) {
-  const element = find(selector);
-  fill(element, text);
-  element.hidden = !text;
-  if (kind) element.className = kind;
-}
-
-function showStatus({ state, note, ties, unreadable, source, layers }) {
-  const empty = !ties && state !== "catching_up" && "There are no ties to show.";
-  const skipped = unreadable && `Skipped ${plural(unreadable, "unreadable message")}.`;
-  say("#state", STATES[state], state);
-  say("#note", [empty, note, skipped].filter(Boolean).join(" "), state);
-  say("#source", source);
-  setNames(layers);
-}
-
-function showFailure(error) {
-  if (error.status === 401) {
-    say("#state", "Locked", "locked");
-    say("#note", sessionStorage.getItem("token") ? "That is not the token." : "", "cut_off");
-    find("#unlock").hidden = false;
-    find("#unlock [name=token]").focus();
-    main.hidden = true;
-  } else if (error instanceof Refusal) {
-    say("#problem", error.message);
-    main.hidden = true;
-  } else {
-    say("#state", STATES.cut_off, "cut_off");
-    say("#note", "The dashboard's server does not answer, so this page may be out of date. Trying again.", "cut_off");
-  }
-}
-
-/** Ask for the status and the view's data. The next round waits for this one, however slow. */
+/** The next refresh waits for this one, however slow it is. */
 async function refresh() {
   clearTimeout(timer);
-  const [mine, { view, parameters }] = [++turn, current];
-  let answer, failure;
-  try {
-    showStatus(await get("status"));
-    answer = await view.load(get, parameters);
-  } catch (error) {
-    failure = error;
+  const thisRefresh = ++latestRefresh;
+  const { status, unknown, parameters, ignored, answer, failure } = await ask(current);
+  if (thisRefresh !== latestRefresh) return;
+  if (failure?.status === 401) {
+    showInstead("");
+    main.hidden = true;
+    showLocked();
+    return;
   }
-  if (mine !== turn) return;
-  if (failure?.status !== 401 && !document.hidden) timer = setTimeout(refresh, POLL_MS);
-  if (failure) return showFailure(failure);
-  say("#problem", "");
-  find("#unlock").hidden = true;
-  main.hidden = false;
-  view.show(answer, parameters);
+  if (!document.hidden) timer = setTimeout(refresh, POLL_MS);
+  if (failure && !(failure instanceof Refusal)) {
+    showUnreachable();
+    if (!current.drawn) showInstead("This view cannot be shown until the server answers.");
+    return;
+  }
+  if (status) showStatus(status);
+  say("#ignored", ignored?.length ? `Left out of the address, as this view has no such choice: ${ignored.join(", ")}.` : "");
+  if (failure) return showInstead(failure.message);
+  if (unknown) return showInstead("The network is unknown: no tie has been read yet.");
+  showInstead("");
+  current.view.show(answer, parameters, status);
+  if (!current.drawn && current.takesFocus) main.focus({ preventScroll: true });
+  current.drawn = true;
+  afterDrawing();
 }
 
 function route() {
   const [, path, search] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);
   const name = VIEWS.has(path) ? path : "overview";
-  const parameters = Object.fromEntries(new URLSearchParams(search));
-  const subject = JSON.stringify([name, parameters.id, parameters.a, parameters.b]);
-  if (subject !== current.subject) {
+  const given = Object.fromEntries(new URLSearchParams(search));
+  const subject = JSON.stringify([name, given.id, given.a, given.b]);
+  const isNewSubject = subject !== current.subject;
+  beforeNavigation({ isNewSubject, isNewPage: given.offset !== current.given?.offset });
+  if (isNewSubject) {
     main.querySelectorAll(".chart").forEach((chart) => Plotly.purge(chart));
     const view = VIEWS.get(name)();
     main.replaceChildren(...view.nodes);
     document.title = `${view.title} · streamproc`;
-    if (current.view && !find("#search").contains(document.activeElement)) main.focus({ preventScroll: true });
-    scrollTo(0, 0);
-    current = { subject, view };
+    const takesFocus = current.view && !find("#search").contains(document.activeElement);
+    current = { subject, view, takesFocus, drawn: false };
+    main.hidden = true;
   }
-  current.parameters = parameters;
+  current.given = given;
+  say("#problem", "");
+  say("#ignored", "");
+  find("#search [name=q]").value = (name === "people" && given.q) || "";
   for (const link of document.querySelectorAll("header nav a")) {
     link.ariaCurrent = link.hash === address(name) ? "page" : null;
   }

@@ -1,32 +1,40 @@
 // Plotly charts in one style.
 
 import { html } from "./dom.js";
-import { DAYS, count, hourOfWeek } from "./format.js";
+import { DAYS, count, hourOfWeek, localTime, zone } from "./format.js";
 import { style } from "./layers.js";
 
-const NEUTRAL = "#4c6580";
-const AXIS = { fixedrange: true, automargin: true, zeroline: false, gridcolor: "#edf0f4" };
-const drawn = new WeakMap();
+const HISTORY_SECONDS = 600;
+const drawn = new WeakMap(); // What each chart shows now, as JSON.
+
+/** A colour of style.css, in the light or the dark theme. */
+const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 // Plotly reads a few HTML tags in any text that it is given.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const titled = (text) => ({ title: { text, standoff: 6 } });
 
+/** An axis for counts up to `most`, with no tick between two whole numbers. */
+const countAxis = (title, most) => ({ ...titled(title), tickformat: ",d", ...(most < 8 && { dtick: 1 }) });
+
 export const chart = (size = "") => html("div", { class: `chart ${size}`, role: "img" });
 
 /** Draw, unless nothing has changed. The description stands in for the picture. */
 function draw(element, description, traces, { xaxis, yaxis, ...layout }) {
-  const content = JSON.stringify([traces, xaxis, yaxis]);
+  const content = JSON.stringify([traces, xaxis, yaxis, themed("ink")]);
   if (drawn.get(element) === content) return;
   drawn.set(element, content);
   element.setAttribute("aria-label", description);
+  const axis = { fixedrange: true, automargin: true, zeroline: false, gridcolor: themed("faint") };
   Plotly.react(element, traces, {
     margin: { l: 8, r: 8, t: 6, b: 8 },
-    font: { family: "system-ui, sans-serif", size: 11, color: "#566373" },
+    font: { family: "system-ui, sans-serif", size: 11, color: themed("muted") },
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
     showlegend: false,
     bargap: 0.08,
-    xaxis: { ...AXIS, showgrid: false, ...xaxis },
-    yaxis: { ...AXIS, rangemode: "tozero", ...yaxis },
+    xaxis: { ...axis, showgrid: false, ...xaxis },
+    yaxis: { ...axis, rangemode: "tozero", ...yaxis },
     ...layout,
   }, { displayModeBar: false, responsive: true });
 }
@@ -38,7 +46,7 @@ export function heatMap(element, { name, profile }) {
     y: DAYS,
     z: DAYS.map((_, day) => profile.slice(24 * day, 24 * day + 24)),
     zmin: 0,
-    colorscale: [[0, "#f3f5f8"], [1, style(name).colour]],
+    colorscale: [[0, themed("faint")], [1, style(name).colour]],
     showscale: false,
     xgap: 1,
     ygap: 1,
@@ -61,29 +69,40 @@ export function distribution(element, title, { edges, ties }, scale = "linear") 
     y: ties,
     hovertext: ranges.map((range, at) => `${range}: ${count(ties[at])} ties`),
     hoverinfo: "text",
-    marker: { color: NEUTRAL },
+    marker: { color: themed("strong") },
   }], {
     xaxis: { ...titled(title), ...(scale === "log" && { tickvals: decades.map(place), ticktext: decades.map(compact) }) },
-    yaxis: titled("ties"),
+    yaxis: countAxis("ties", Math.max(...ties)),
   });
 }
 
-export function timeline(element, title, seconds, values) {
+/** The feed's last ten minutes. A second that no pulse covers is left blank. */
+function timeline(element, title, { history, last_pulse, age_seconds }, values, look) {
+  const known = new Map(history.second.map((second, at) => [second, values[at]]));
+  const end = Math.round(Date.parse(last_pulse) / 1000 + Math.min(age_seconds, HISTORY_SECONDS));
+  const start = history.second[0] ?? end;
+  const seconds = Array.from({ length: Math.max(0, end - start) + 1 }, (_, at) => start + at);
+  const x = seconds.map((second) => localTime(1000 * second));
   draw(element, `${title} over the last ten minutes.`, [{
     type: "scatter",
-    mode: "lines",
-    x: seconds.map((second) => new Date(1000 * second).toISOString()),
-    y: values,
-    connectgaps: true,
-    fill: "tozeroy",
-    fillcolor: `${NEUTRAL}22`,
-    line: { color: NEUTRAL, width: 1.5 },
-    hovertemplate: "%{x|%H:%M:%S} UTC · %{y:,.1f}<extra></extra>",
+    x,
+    y: seconds.map((second) => known.get(second) ?? null),
+    hovertemplate: `%{x|%H:%M:%S} ${zone} · %{y:,.2f}<extra></extra>`,
+    ...look,
   }], {
-    xaxis: { type: "date", tickformat: "%H:%M:%S", nticks: 5, showticklabels: seconds.length > 1 },
+    xaxis: { type: "date", range: [x[0], x.at(-1)], tickformat: "%H:%M:%S", nticks: 5, showticklabels: x.length > 5 },
     yaxis: titled(title),
   });
 }
+
+export const feedRate = (element, feed) =>
+  timeline(element, "contacts/s", feed, feed.history.contacts_per_second,
+    { mode: "lines", line: { color: themed("strong"), width: 1.5 } });
+
+/** One dot for each refit, since nothing is measured between two. */
+export const feedFreshness = (element, feed) =>
+  timeline(element, "seconds", feed, feed.history.freshness_seconds,
+    { mode: "markers", cliponaxis: false, marker: { color: themed("strong"), size: 4 } });
 
 /** A tie's contacts in each hour of the week, under the curve that its layers add up to. */
 export function week(element, histogram, fitted) {
@@ -94,7 +113,7 @@ export function week(element, histogram, fitted) {
     name: "contacts",
     x,
     y: histogram,
-    marker: { color: "#b4bfcb" },
+    marker: { color: themed("weak") },
     hovertext: histogram.map((contacts, hour) => `${hourOfWeek(hour)} · ${count(contacts)}`),
     hoverinfo: "text",
   };
@@ -102,7 +121,7 @@ export function week(element, histogram, fitted) {
     ({ type: "scatter", mode: "lines", name: plain(name), x, y, line: look, hoverinfo: "skip" });
   const layers = fitted.map(([name, y]) => line(name, y, { color: style(name).colour, dash: style(name).dash, width: 2.5 }));
   const sum = x.map((_, hour) => fitted.reduce((total, [, y]) => total + y[hour], 0));
-  const total = fitted.length > 1 ? [line("fitted, all layers", sum, { color: "#16212e", width: 1 })] : [];
+  const total = fitted.length > 1 ? [line("fitted, all layers", sum, { color: themed("ink"), width: 1 })] : [];
   draw(element, `Contacts by hour of the week, with the fitted curve. Busiest: ${busiest}.`, [observed, ...layers, ...total], {
     showlegend: true,
     legend: { orientation: "h", y: 1, yanchor: "bottom" },
@@ -110,8 +129,8 @@ export function week(element, histogram, fitted) {
       range: [0, 168],
       tickvals: DAYS.map((_, day) => 24 * day + 12),
       ticktext: DAYS,
-      minor: { tickvals: DAYS.map((_, day) => 24 * day), showgrid: true, gridcolor: "#dfe4ea" },
+      minor: { tickvals: DAYS.map((_, day) => 24 * day), showgrid: true, gridcolor: themed("line") },
     },
-    yaxis: titled("contacts"),
+    yaxis: countAxis("contacts", Math.max(...histogram)),
   });
 }

@@ -43,3 +43,12 @@ export const query = (parameters) =>
   String(new URLSearchParams(Object.entries(parameters).filter(([, v]) => v != null && v !== "")));
 
 export const address = (view, parameters = {}) => `#/${view}?${query(parameters)}`.replace(/\?$/, "");
+
+export const find = (selector) => document.querySelector(selector);
+
+/** Put text in an element of the page's frame, which is hidden while it has none. */
+export function say(selector, text) {
+  const element = find(selector);
+  fill(element, text);
+  element.hidden = !text;
+}

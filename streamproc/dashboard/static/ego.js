@@ -2,7 +2,7 @@
 
 import { address, svg } from "./dom.js";
 import { plural } from "./format.js";
-import { mainLayer, names, style } from "./layers.js";
+import { mainLayer, layerNames, style } from "./layers.js";
 import { alterOf, tieAddress } from "./parts.js";
 
 const RADIUS = 170;
@@ -14,7 +14,7 @@ const shortened = (text) =>
 function placeAlters(ego, ties) {
   const strongest = Math.max(...ties.map((tie) => tie.contacts));
   const alters = ties.map((tie) => ({ tie, id: alterOf(tie, ego), layer: mainLayer(tie.shares) }));
-  alters.sort((x, y) => names.indexOf(x.layer) - names.indexOf(y.layer) || (x.id < y.id ? -1 : 1));
+  alters.sort((x, y) => layerNames.indexOf(x.layer) - layerNames.indexOf(y.layer) || (x.id < y.id ? -1 : 1));
   return alters.map((alter, at) => {
     const angle = 2 * Math.PI * ((at + 0.5) / alters.length - 0.25);
     const strength = Math.sqrt(alter.tie.contacts / strongest);
@@ -53,5 +53,5 @@ export function egoNetwork(ego, { ties, links }) {
     svg("g", { "stroke-dasharray": "4 3" }, links.map(chord)),
     svg("g", {}, alters.map(({ tie, x, y, strength }) => edge(tie, `M0 0L${x} ${y}`, 1 + 5 * strength, 0.75))),
     svg("g", {}, alters.map(node)),
-    svg("circle", { r: 13, fill: "#16212e", stroke: "white", "stroke-width": 3 }));
+    svg("circle", { r: 13, fill: "var(--ink)", stroke: "var(--card)", "stroke-width": 3 }));
 }

@@ -6,18 +6,42 @@ const digits = (options) => orDash(new Intl.NumberFormat("en", options).format);
 export const count = digits({ maximumFractionDigits: 0 });
 export const decimal = digits({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
 export const percent = digits({ style: "percent" });
-export const rounded = orDash((value) => (value >= 100 ? count(value) : String(+value.toPrecision(3))));
-export const day = orDash((time) => time.slice(0, 10));
-export const moment = orDash((time) => `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`);
+export const rounded = orDash((value) => (Math.abs(value) >= 100 ? count(value) : String(+value.toPrecision(3))));
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
-const UNITS = [["week", 10080], ["day", 1440], ["hour", 60], ["minute", 1]];
+const UNITS = [["week", 604800], ["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
 
-export const period = orDash((minutes) => {
-  const [unit, size] = UNITS.find(([, size]) => minutes >= 0.97 * size) ?? UNITS.at(-1);
-  const amount = +(minutes / size).toFixed(1);
+/** A length of time, given in seconds, in the largest unit that fits. */
+export const duration = orDash((seconds) => {
+  const [unit, size] = UNITS.find(([, size]) => seconds >= 0.97 * size) ?? UNITS.at(-1);
+  const amount = +(seconds / size).toFixed(size === 1 ? 0 : 1);
   return `${amount} ${unit}${amount === 1 ? "" : "s"}`;
 });
+export const period = orDash((minutes) => duration(60 * minutes));
+export const ago = (seconds) => `${duration(seconds)} ago`;
 
-export const DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+/** The population's time zone, in which the page shows every date and time. */
+export let zone;
+let localFormat;
+
+export function setZone(name) {
+  if (name === zone) return;
+  // Swedish writes a time as 2024-03-04 21:15:00.
+  const format = (timeZone) => new Intl.DateTimeFormat("sv", { timeZone, dateStyle: "short", timeStyle: "medium" });
+  zone = name ?? "UTC";
+  try {
+    localFormat = format(zone);
+  } catch {
+    setZone("UTC"); // This browser does not know the zone.
+  }
+}
+
+/** These take ISO 8601 text or milliseconds. */
+export const localTime = (time) => localFormat.format(new Date(time));
+export const day = orDash((time) => localTime(time).slice(0, 10));
+export const clockTime = orDash((time) => localTime(time).slice(11, 16));
+export const moment = orDash((time) => localTime(time).slice(0, 16));
+
+export const WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+export const DAYS = WEEKDAYS.map((name) => name.slice(0, 3));
 export const hourOfWeek = (hour) => `${DAYS[Math.floor(hour / 24)]} ${hour % 24}:00`;

@@ -15,13 +15,13 @@ const STYLES = [
 ];
 const UNKNOWN = { ...STYLES[0], colour: "#8793a1" };
 
-export let names = [];
-export const setNames = (current) => (names = current);
-export const style = (name) => STYLES[names.indexOf(name)] ?? UNKNOWN;
+export let layerNames = [];
+export const setLayerNames = (current) => (layerNames = current);
+export const style = (name) => STYLES[layerNames.indexOf(name)] ?? UNKNOWN;
 
 /** A tie's [name, share] pairs in the basis's order, and the name of its largest. */
 export const ordered = (shares) =>
-  Object.entries(shares).sort(([x], [y]) => names.indexOf(x) - names.indexOf(y));
+  Object.entries(shares).sort(([x], [y]) => layerNames.indexOf(x) - layerNames.indexOf(y));
 export const mainLayer = (shares) => ordered(shares).sort(([, x], [, y]) => y - x)[0]?.[0];
 
 const symbol = (name) =>
@@ -31,7 +31,7 @@ const symbol = (name) =>
 export const label = (name, ...more) =>
   html("span", { class: "layer" }, symbol(name), html("bdi", {}, name), more);
 
-export const legend = () => html("div", { class: "legend" }, names.map((name) => label(name)));
+export const legend = () => html("div", { class: "legend" }, layerNames.map((name) => label(name)));
 
 /** A bar of [fraction, colour] parts. */
 export const bar = (parts) =>

@@ -1,7 +1,7 @@
 // What the views are made of.
 
 import { address, html } from "./dom.js";
-import { count, day, decimal, period, rounded } from "./format.js";
+import { count, day, decimal, period, plural, rounded } from "./format.js";
 import { bar, mix } from "./layers.js";
 
 export const PAGE = 25;
@@ -11,10 +11,16 @@ export const hint = (...text) => html("p", { class: "hint" }, text);
 export const card = (span, title, about, ...body) =>
   html("section", { class: "card", style: `--span:${span}` }, html("h2", {}, title), hint(about), body);
 
-/** Headline numbers, from [name, value, remark] rows. */
-export const figures = (rows) =>
+/** Headline numbers, from [name, value, remark] rows. With an `age`, they are marked as that old. */
+export const figures = (rows, age) =>
   rows.map(([name, value, remark]) =>
-    html("div", { class: "card" }, html("dt", {}, name), html("dd", {}, value, html("small", {}, remark))));
+    html("div", { class: age ? "card stale" : "card" },
+      html("dt", {}, name),
+      html("dd", {}, value, html("small", {}, remark), age && html("small", {}, `as of ${age}`))));
+
+/** Words and what they mean, from [word, meaning] rows. */
+export const terms = (rows) =>
+  html("dl", { class: "terms" }, rows.map(([word, meaning]) => html("div", {}, html("dt", {}, word), html("dd", {}, meaning))));
 
 /** Labelled bars, from [name, value, parts] rows. */
 export const bars = (rows) =>
@@ -54,11 +60,16 @@ export function table(columns, rows, sorting = {}) {
 }
 
 export function pager(view, parameters, shown, total) {
-  const offset = Number(parameters.offset ?? 0);
-  const size = Number(parameters.limit ?? PAGE);
+  const { offset = 0, limit = PAGE } = parameters;
   const link = (text, to) => html("a", { href: address(view, { ...parameters, offset: to || null }) }, text);
-  return html("p", { class: "pager" },
-    html("span", {}, shown ? `${count(offset + 1)} to ${count(offset + shown)} of ${count(total)}` : "Nothing matches."),
-    html("span", {}, offset + shown < total && link("Next", offset + size)),
-    html("span", {}, offset > 0 && link("Previous", Math.max(0, offset - size))));
+  const line = (...parts) => html("p", { class: "pager" }, parts.map((part) => html("span", {}, part)));
+  if (!total) return line("Nothing matches.");
+  if (!shown) {
+    const lastPage = limit * Math.floor((total - 1) / limit);
+    return line(`This page is past the end: the list has ${plural(total, "row")}.`, link("Last page", lastPage));
+  }
+  return line(
+    `${count(offset + 1)} to ${count(offset + shown)} of ${count(total)}`,
+    offset + shown < total && link("Next", offset + limit),
+    offset > 0 && link("Previous", Math.max(0, offset - limit)));
 }

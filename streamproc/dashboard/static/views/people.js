@@ -1,5 +1,6 @@
 import { fill, html } from "../dom.js";
 import { count } from "../format.js";
+import { PAGING, text } from "../parameters.js";
 import { hint, id, pager, personLink, table } from "../parts.js";
 
 const COLUMNS = [
@@ -12,6 +13,7 @@ export function people() {
   return {
     title: "People",
     nodes: [html("h1", {}, "People"), list],
+    parameters: { q: text, ...PAGING },
     load: (get, parameters) => get("people", parameters),
     show(answer, parameters) {
       fill(list,

@@ -2,6 +2,7 @@ import { address, fill, html } from "../dom.js";
 import { egoNetwork } from "../ego.js";
 import { count, plural } from "../format.js";
 import { label, legend, style } from "../layers.js";
+import { PAGING, oneOf, text } from "../parameters.js";
 import { TIE_COLUMNS, alterOf, bars, card, hint, id, pager, personLink, table, tieAddress } from "../parts.js";
 
 function tieTable({ id: ego, ties }, parameters) {
@@ -32,6 +33,7 @@ export function person() {
         card(4, "Contacts per layer", "The sum of the ties' weights.", weights)),
       card(12, "Ties", "Choose a heading to sort.", ties),
     ],
+    parameters: { id: text, sort: text, order: oneOf(() => ["asc", "desc"]), ...PAGING },
     load: (get, parameters) => get("person", parameters),
     show(answer, parameters) {
       const drawn = answer.network.ties.length;

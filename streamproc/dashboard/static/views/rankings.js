@@ -1,6 +1,7 @@
 import { address, fill, html } from "../dom.js";
 import { count } from "../format.js";
-import { legend, names } from "../layers.js";
+import { legend, layerNames } from "../layers.js";
+import { PAGING, number, oneOf, wholeNumber } from "../parameters.js";
 import { TIE_COLUMNS, hint, id, pager, table, tieAddress } from "../parts.js";
 
 const RANKINGS = {
@@ -35,6 +36,7 @@ export function rankings() {
   return {
     title: "Rankings",
     nodes: [html("h1", {}, "Rankings"), tabs, html("section", { class: "card" }, about, filters, list)],
+    parameters: { by: oneOf(() => Object.keys(RANKINGS)), layer: oneOf(() => layerNames), min_contacts: wholeNumber(0), min_period: number, max_period: number, ...PAGING },
     load: (get, parameters) => get("rankings", parameters),
     show({ ties, total }, parameters) {
       const { by = "periodic", offset = 0 } = parameters;
@@ -42,8 +44,8 @@ export function rankings() {
       fill(tabs, Object.entries(RANKINGS).map(([name, [title]]) =>
         html("a", { href: address("rankings", { ...parameters, by: name, offset: null }), "aria-current": name === by ? "page" : null }, title)));
       fill(about, hint(meaning));
-      fill(layer, options([["Any", ""], ...names.map((name) => [name, name])]));
-      if (parameters !== shown) {
+      fill(layer, options([["Any", ""], ...layerNames.map((name) => [name, name])]));
+      if (JSON.stringify(parameters) !== JSON.stringify(shown)) {
         layer.value = parameters.layer ?? "";
         periods.value = [parameters.min_period, parameters.max_period].join();
         least.value = parameters.min_contacts ?? "";

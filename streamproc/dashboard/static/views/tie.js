@@ -1,10 +1,12 @@
 import { chart, week } from "../charts.js";
 import { fill, html } from "../dom.js";
 import { count, day, decimal, percent, period, plural, rounded } from "../format.js";
-import { label, names, ordered, style } from "../layers.js";
+import { label, layerNames, ordered, style } from "../layers.js";
+import { text } from "../parameters.js";
 import { bars, card, figures, hint, personLink } from "../parts.js";
 
-const [OWN, OTHER] = ["#4c6580", "#b4bfcb"];
+const OWN = "var(--strong)";
+const OTHER = "var(--weak)";
 const waiting = () => hint("Not received yet.");
 
 const shareBars = ({ shares, contacts }) =>
@@ -20,7 +22,7 @@ function peakBars({ peaks, regularity }) {
 
 function entropyBars({ entropy, chance_entropy: chance, focal_entropy: focal, contacts }) {
   if (entropy == null) return waiting();
-  const most = Math.log(Math.max(2, names.length));
+  const most = Math.log(Math.max(2, layerNames.length));
   const verdict = Math.abs(focal) < 0.05 ? "About as spread as" : focal < 0 ? "More focused than" : "More spread than";
   return [
     bars([
@@ -44,6 +46,7 @@ export function tie() {
       card(4, "Spectral peaks", "The strongest rhythms in the contact times.", peaks),
       card(4, "Entropy against chance", "0 is one layer; a full bar is an even spread over all.", entropy),
     ],
+    parameters: { a: text, b: text },
     load: (get, parameters) => get("tie", parameters),
     show(answer) {
       const rhythm = answer.cycles >= 4 ? plural(answer.cycles, "cycle") : "too few cycles for a rhythm";

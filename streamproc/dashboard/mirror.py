@@ -9,7 +9,7 @@ from msgspec import MsgspecError, json
 
 from streamproc.basis import Basis
 from streamproc.dashboard import messages
-from streamproc.dashboard.activity import Activity
+from streamproc.dashboard.feed import Feed
 from streamproc.dashboard.index import TieIndex
 from streamproc.errors import StreamprocError
 
@@ -32,27 +32,42 @@ _DECODERS: dict[str, Decode] = {
 TOPICS = tuple(_DECODERS)
 
 
-class Board:
+class TopicMirror:
     """Used from the event loop only, so a query never sees half a message."""
 
     def __init__(self, source: str) -> None:
         self.source = source
         self.state: State = "catching_up"
         self.note = "Starting."
+        self.has_workers = True  # Whether to expect a pulse every few seconds.
         self.clear()
 
     def clear(self) -> None:
         """Forget every message, before the topics are read again from the beginning."""
         self.ties = TieIndex()
-        self.activity = Activity()
+        self.feed = Feed()
         self.bases: dict[str, Basis] = {}  # By version.
         self.basis: Basis | None = None
         self.report: dict[str, Any] | None = None
         self.alerts: deque[messages.Alert] = deque(maxlen=KEPT_ALERTS)
         self.unreadable = 0
+        self._was_complete = False
 
-    def announce(self, state: State, note: str = "") -> None:
-        self.state, self.note = state, note
+    def set_state(self, state: State, note: str = "") -> None:
+        """Say how far the source has got. The page shows the note under its badge."""
+        self.state = state
+        self.note = note
+        self._was_complete |= state in ("live", "finished")
+
+    @property
+    def is_unknown(self) -> bool:
+        """Whether the source was cut off before it could tell anything about the network."""
+        return self.state == "cut_off" and not self._was_complete and not len(self.ties)
+
+    def setting(self, name: str) -> Any:
+        """A setting under which the ties were made, from a pulse or else the report, or None."""
+        reported = (self.report or {}).get("settings", {})
+        return getattr(self.feed.newest, name, None) or reported.get(name)
 
     async def receive(self, topic: str, keys: Column, values: Column) -> None:
         """Store a topic's messages, in order, and let waiting requests in between slices."""
@@ -65,7 +80,7 @@ class Board:
         decode = _DECODERS[topic]
         if topic == "pulse":
             for pulse in self._read(decode, values):
-                self.activity.add(pulse)
+                self.feed.add(pulse, just_sent=self.state == "live")
         elif topic == "alerts":
             self.alerts.extend(self._read(decode, values))
         elif topic == "basis":

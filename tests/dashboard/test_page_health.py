@@ -1,0 +1,88 @@
+"""The page in Chromium, on a mirror that the test feeds with messages."""
+
+import re
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from streamproc.basis import BUILT_IN
+from streamproc.engine.messages import basis_messages, one
+from streamproc.units import iso
+from tests.dashboard.running import EVENTS, FedServer, key, pulse, value
+
+TIE = "layers", [key("ann", "bo")], [value("ann", "bo", 3)]
+
+
+@pytest.fixture
+def fed(page):
+    with FedServer() as server:
+        yield server
+        page.goto("about:blank")
+
+
+def figure(page, name):
+    return page.locator(".figures > div", has=page.get_by_text(name, exact=True))
+
+
+def test_with_no_worker_the_badge_turns_and_the_figures_show_their_age(page, fed):
+    fed.send(TIE, pulse(age=120), state="live")
+    page.goto(fed.url)
+    expect(page.locator("#state")).to_have_text("Stalled")
+    expect(page.locator("#note")).to_contain_text(re.compile(r"No worker.* 2(\.\d)? minutes ago"))
+    for name in "Feed rate", "Freshness", "Lag":
+        expect(figure(page, name)).to_contain_text(re.compile(r"as of 2(\.\d)? minutes ago"))
+
+    fed.send(pulse(events_lag=82_026, events=EVENTS))
+    expect(page.locator("#state")).to_have_text("Live")
+    expect(figure(page, "Lag")).to_contain_text("82,028")
+    expect(page.get_by_text("as of")).to_have_count(0)
+    expect(page.locator("li", has_text="Rejected: malformed")).to_contain_text("2,000")
+    expect(page.locator("li", has_text="Late")).to_contain_text("30")
+
+    fed.send(pulse(stalled=True))
+    expect(page.locator("#note")).to_contain_text("makes no progress")
+    expect(page.locator("#state")).to_have_text("Stalled")
+
+
+def test_a_start_while_kafka_is_down_shows_an_unknown_network(page, fed):
+    fed.send(state="cut_off")
+    page.goto(fed.url)
+    expect(page.locator("#problem")).to_contain_text("The network is unknown")
+    expect(page.locator("#state")).to_have_text("Cut off")
+    expect(page.locator("main")).to_be_hidden()
+    expect(page.get_by_text("no ties")).to_have_count(0)
+    fed.send(TIE, pulse(), state="live")
+    expect(figure(page, "Ties").locator("dd")).to_have_text(re.compile(r"^1"))
+
+
+def test_the_feed_charts_draw_nothing_across_an_outage(page, fed):
+    ages = [*range(200, 150, -5), *range(30, 0, -5)]
+    fed.send(TIE, *(pulse(age=age, freshness_seconds=age) for age in ages), state="live")
+    page.goto(fed.url)
+    expect(page.get_by_role("img", name="contacts/s").locator(".js-line")).to_have_count(2)
+    freshness = page.get_by_role("img", name="seconds over")
+    expect(freshness.locator(".point").first).to_be_attached()
+    expect(freshness.locator(".js-line")).to_have_count(0)
+
+
+def test_on_a_phone_alerts_and_the_badge_stay_in_sight(page, fed):
+    alert = one("alerts", None, {"time": iso(time.time()), "kind": "drift", "message": "Moved."})
+    fed.send(*basis_messages(BUILT_IN), TIE, pulse(), alert, state="live")
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.goto(fed.url)
+    expect(page.get_by_text("Moved.")).to_be_in_viewport()
+    page.get_by_text("Words on this page").scroll_into_view_if_needed()
+    expect(page.get_by_role("link", name="1 alert")).to_be_in_viewport()
+    expect(page.locator("#state")).to_be_in_viewport()
+
+
+def test_an_error_does_not_follow_to_another_view_when_the_server_stops(page, fed):
+    page.expected.append("net::ERR_")
+    fed.send(TIE, state="finished")
+    page.goto(f"{fed.url}#/person?id=nobody")
+    expect(page.locator("#problem")).to_contain_text("Nobody with this id")
+    fed.stop()
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator("#problem")).to_contain_text("until the server answers")
+    expect(page.locator("#note")).to_contain_text("It last answered")
