@@ -17,7 +17,7 @@ from streamproc.reading import Log, read_log, time_range
 from streamproc.settings import Analysis, Input, Learning, Model, Study, split_keywords
 from streamproc.ties import window
 from streamproc.ties.gather import Gatherer, keyed
-from streamproc.ties.measure import Ties
+from streamproc.ties.stored import Ties
 from streamproc.ties.window import Clock
 
 PART = 50_000  # Ties measured at a time.
@@ -60,7 +60,7 @@ def _analyze(logs: Any, settings: Analysis, folder: Path | None, progress: Progr
         for contacts in prefetch(map(keyed, log.batches())):
             gatherer.add(contacts.filter(contacts["second"] >= start) if start else contacts)
             progress("Grouping by tie", len(contacts), log.contacts)
-    for ties in prefetch(Ties.measure(*part, model) for part in prefetch(gatherer.parts(PART))):
+    for ties in prefetch(Ties.of(*part, model) for part in prefetch(gatherer.parts(PART))):
         run.add([ties])
         progress("Measuring ties", len(ties.seconds.times), gatherer.contacts)
     progress("Choosing the basis", 0, None)
@@ -111,6 +111,7 @@ def _why_none_counted(given: int, counts: dict[str, int]) -> str:
     causes = {
         "outside_window": "are older than --window, which ends at --until",
         "in_weak_ties": "are in ties with fewer than --min-contacts",
+        "over_max_ties": "are of people with more than --max-ties",
     }
     found = [f"{counts[key]:,} {cause}" for key, cause in causes.items() if counts[key]]
     return f"No contact is left. Of the log's {given:,} contacts, {', and '.join(found)}."

@@ -10,14 +10,21 @@ import polars as pl
 from streamproc.basis import Basis
 from streamproc.batch.folder import check_whole, replacing
 from streamproc.errors import StreamprocError
-from streamproc.ties.table import DETAILS, histograms_of
+from streamproc.ties.table import DETAILS, histograms_of, with_every_column
 from streamproc.units import HOURS
 
 if TYPE_CHECKING:
     import networkx as nx
     from scipy.sparse import csr_array
 
-FILES = ("ties.parquet", "details.parquet", "basis.json", "report.json", "report.html")
+FILES = (
+    "ties.parquet",
+    "details.parquet",
+    "people.parquet",
+    "basis.json",
+    "report.json",
+    "report.html",
+)
 
 
 def write_json(content: Any, path: Path) -> None:
@@ -49,7 +56,8 @@ def read_ties(folder: Path) -> pl.DataFrame:
             f"ties.parquet and details.parquet in {folder} are from different results. "
             "Run the analysis again."
         )
-    return ties.hstack(details.drop("a", "b"))
+    layers = tuple(n.removeprefix("share_") for n in ties.columns if n.startswith("share_"))
+    return with_every_column(ties.hstack(details.drop("a", "b")), layers)
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +67,7 @@ class Result:
     table: pl.DataFrame  # `ties`, and each tie's histogram and peaks as lists.
     basis: Basis
     report: dict[str, Any]
+    people: pl.DataFrame
 
     @property
     def ties(self) -> pl.DataFrame:
@@ -94,6 +103,7 @@ class Result:
         from streamproc.report import write_page
 
         write_ties(self.table, folder)
+        self.people.write_parquet(folder / "people.parquet", compression="snappy")
         write_json(self.basis.to_json(), folder / "basis.json")
         write_json(self.report, folder / "report.json")
         write_page(self.report, folder / "report.html")

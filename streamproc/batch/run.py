@@ -1,134 +1,192 @@
 """The analysis itself: choose a basis, fit every tie, and test the network.
 
 Files, a replay's store and the ``contacts`` topic are three sources for this one job. It takes
-their ties a part at a time, so its memory follows the number of ties and not of contacts.
+their ties a part at a time and in any order, and holds them compactly until the basis is chosen.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from streamproc.basis import Basis
-from streamproc.basis.learning import MOST_TIES, Choice, Sample, choose_basis, pinned_basis
+from streamproc.basis.learning import Choice, choose_basis, pinned_basis
 from streamproc.batch.result import Result
-from streamproc.maths.histories import Histories
+from streamproc.batch.sample import Sampler
+from streamproc.people import people_table
 from streamproc.progress import Progress, silent
 from streamproc.reading import read_ids
-from streamproc.settings import Analysis
-from streamproc.ties.measure import LEAST_PEAKS, Ties
-from streamproc.ties.table import (
-    DETAILS,
-    flat_columns,
-    histograms_of,
-    layer_columns,
-    lists,
-    no_ties,
-    rows,
-    timing_columns,
-)
-from streamproc.units import HOURS, iso
-from streamproc.zones import local_hours
+from streamproc.settings import Analysis, Model
+from streamproc.ties.gather import pairs
+from streamproc.ties.stored import LEAST_PEAKS, CompactTies, Ties
+from streamproc.ties.table import DETAILS, at_date, describe, histograms_of, no_ties
+from streamproc.units import DAY, HOURS, iso
 
 
 class AnalysisRun:
+    """One analysis. Call `add` with all the ties, then `choose_basis`, then `finish`.
+
+    Parameters
+    ----------
+    settings
+        What to analyse, and how.
+    pinned
+        A basis to use in place of learning one. ``--basis`` goes before it.
+
+    Attributes
+    ----------
+    date
+        The result's date as a Unix second, to be set before `choose_basis`. If it is left None,
+        the date is the end of the day of the newest contact.
+    share_of_ties
+        The part of the network that the ties are, if they are a random sample of it.
+    """
+
     def __init__(self, settings: Analysis, pinned: Basis | None = None) -> None:
-        self._model, self._learning, self._study = settings.model, settings.learning, settings.study
-        subscribers = self._study.subscribers
+        self._model = settings.model
+        self._learning = settings.learning
+        self._study = settings.study
         self.pinned = pinned_basis(self._learning) or pinned
+        self.date: int | None = None
+        self.share_of_ties = 1.0
+        subscribers = self._study.subscribers
         self._subscribers = None if subscribers is None else read_ids(subscribers, settings.input)
-        self._tables: list[pl.DataFrame] = []
-        self._sample: list[pl.DataFrame] = []
-        self._contacts = 0  # Counted, in all ties.
-        self._weak = 0  # Of those, in ties under --min-contacts.
-        self.add([no_ties(self._model)])
+        self._sampler = Sampler(self._model, self._learning.seed)
+        self._parts: list[CompactTies] = []
+        self._waiting: list[CompactTies] = []  # For --max-ties, which must first see every tie.
+        self._degrees: list[pl.DataFrame] = []
+        self._hubs = pl.Series(dtype=pl.String)  # The people over --max-ties.
+        self._contacts = {"contacts": 0, "in_weak_ties": 0, "over_max_ties": 0}
+        self._newest = 0
+        self._admit(no_ties(self._model))
 
     def add(self, parts: Iterable[Ties]) -> None:
+        """Take more ties. Each part is in the order of its keys, and no tie comes twice."""
         for ties in parts:
-            w = ties.histograms.totals()
-            strong = w >= self._study.min_contacts
-            self._contacts += int(w.sum())
-            self._weak += int(w[~strong].sum())
-            self._add(ties.select(strong))
+            self._newest = max(self._newest, int(ties.seconds.times.max(initial=0)))
+            if self._study.max_ties is None:
+                self._admit(ties)
+            else:
+                self._waiting.append(CompactTies(ties))
+                self._degrees.append(pl.concat(pairs(ties.keys)).alias("id").value_counts())
 
-    def _add(self, ties: Ties) -> None:
-        table = pl.DataFrame(timing_columns(ties, self._model))
-        if self.pinned is None or not self._study.skip_tests:
-            counted = ties.seconds.merge_within(self._model.merge_within)
-            active = counted.distinct(local_hours(counted.times, self._model.zone))
-            if not self._study.skip_tests:
-                table = table.with_columns(**_test_columns(counted, active))
-            if self.pinned is None:
-                self._draw(table, ties.keys, active)
-        self._tables.append(table)
+    def _admit_waiting(self) -> None:
+        """Apply ``--max-ties``, now that everybody's number of ties is known."""
+        if not self._waiting or self._study.max_ties is None:
+            return
+        degrees = pl.concat(self._degrees).group_by("id").sum()
+        over = degrees["count"] > self._study.max_ties * self.share_of_ties
+        self._hubs = degrees["id"].filter(over)
+        self._degrees = []
+        for ties in _drained(self._waiting):
+            ends = pairs(ties.keys).select(pl.any_horizontal(pl.all().is_in(self._hubs.implode())))
+            has_hub = ends.to_series().to_numpy()
+            self._contacts["over_max_ties"] += int(ties.histograms.totals()[has_hub].sum())
+            self._admit(ties.select(~has_hub))
 
-    def _draw(self, table: pl.DataFrame, keys: pl.Series, active: Histories) -> None:
-        """Keep the ties of least hash: a sample that does not depend on their order."""
-        part = table.select("a", "b", "hours", "hour_contacts").with_columns(
-            active=lists(*active), draw=keys.hash(self._learning.seed)
-        )
-        self._sample.append(part)
-        self._thin_sample(2 * MOST_TIES)
-
-    def _thin_sample(self, beyond: int) -> None:
-        if sum(map(len, self._sample)) > beyond:
-            self._sample = [pl.concat(self._sample).bottom_k(MOST_TIES, by="draw").sort("a", "b")]
+    def _admit(self, ties: Ties) -> None:
+        contacts = ties.histograms.totals()
+        strong = contacts >= self._study.min_contacts
+        self._contacts["contacts"] += int(contacts[strong].sum())
+        self._contacts["in_weak_ties"] += int(contacts[~strong].sum())
+        ties = ties.select(strong)
+        self._parts.append(CompactTies(ties))
+        if self.pinned is None:
+            self._sampler.add(ties)
 
     def account(self, given: int, in_window: int) -> dict[str, int]:
-        """What became of the contacts that the input gave."""
-        return {
-            "contacts": self._contacts - self._weak,
-            "duplicates": in_window - self._contacts,
+        """What became of the contacts that the input gave, of which some were in the window."""
+        self._admit_waiting()
+        return self._contacts | {
+            "duplicates": in_window - sum(self._contacts.values()),
             "outside_window": given - in_window,
-            "in_weak_ties": self._weak,
         }
 
     def choose_basis(self, current: Basis | None = None) -> Choice:
+        """The pinned basis, or else the better of a learnt one and ``current``."""
+        self._admit_waiting()
         if self.pinned is not None:
             return Choice(self.pinned, None)
-        self._thin_sample(MOST_TIES)
-        table = _in_order(self._sample)
-        sample = Sample(Histories(*rows(table["active"])), histograms_of(table))
-        return choose_basis(sample, self._learning, current)
+        return choose_basis(self._sampler.sample(), self._learning, current)
 
     def finish(
         self, choice: Choice, account: dict[str, Any], progress: Progress = silent
     ) -> Result:
         """Fit the ties and run the tests. ``account`` is the report's ``input``."""
-        basis, total, self._sample = choice.basis, sum(map(len, self._tables)), []
-        for n, part in enumerate(self._tables):
-            self._tables[n] = part.hstack(pl.DataFrame(layer_columns(histograms_of(part), basis)))
-            progress("Fitting layers", len(part), total)
-        table, self._tables = _in_order(self._tables), []
-
+        self._admit_waiting()
+        del self._sampler
+        basis = choice.basis
+        table = self._fit(basis, progress)
+        tests: dict[str, Any] = {}
+        if not self._study.skip_tests:
+            table, tests = self._test(table, basis, progress)
+        people = people_table(table, basis.names, self._date(), self._subscribers)
+        people = people.filter(~pl.col("id").is_in(self._hubs.implode()))
         report = {
             "input": account,
-            "network": _outline(table),
+            "network": self._outline(table, people),
             "settings": self._model.agreed()
             | {"min_contacts": self._study.min_contacts, "seed": self._learning.seed},
             "basis": basis.to_json() | {"evaluation": choice.evaluation},
         }
-        columns = flat_columns(basis.names)
-        if not self._study.skip_tests:
-            from streamproc.network import TESTS, run_tests
+        table = table.select(pl.exclude(DETAILS), *DETAILS)
+        return Result(table, basis, report | tests, people)
 
-            tests, overlap = run_tests(
-                table.drop(DETAILS),
-                histograms_of(table),
-                basis,
-                subscribers=self._subscribers,
-                seed=self._learning.seed,
-                progress=lambda _: progress("Testing the network", 1, len(TESTS)),
-            )
-            table = table.with_columns(overlap=pl.Series(overlap, nan_to_null=True))
-            report, columns = report | tests, [*columns, "overlap"]
-        return Result(table.select(columns + DETAILS), basis, report)
+    def _date(self) -> int:
+        return (self._newest // DAY + 1) * DAY if self.date is None else self.date
+
+    def _fit(self, basis: Basis, progress: Progress) -> pl.DataFrame:
+        """The table of all ties, with the `_test_columns` if the tests will run."""
+        total = sum(map(len, self._parts))
+        tables = []
+        for ties in _drained(self._parts):
+            table = at_date(describe(ties, self._model, basis), self._date())
+            if not self._study.skip_tests:
+                table = table.with_columns(**_test_columns(ties, self._model))
+            tables.append(table)
+            progress("Fitting layers", len(table), total)
+        return _in_order(tables)
+
+    def _test(
+        self, table: pl.DataFrame, basis: Basis, progress: Progress
+    ) -> tuple[pl.DataFrame, dict[str, Any]]:
+        """The table with ``overlap`` in place of the `_test_columns`, and the tests' results."""
+        from streamproc.network import TESTS, run_tests
+
+        tests, overlap = run_tests(
+            table.drop(DETAILS),
+            histograms_of(table),
+            basis,
+            subscribers=self._subscribers,
+            seed=self._learning.seed,
+            progress=lambda _: progress("Testing the network", 1, len(TESTS)),
+        )
+        table = table.drop(list(_test_columns(no_ties(self._model), self._model)))
+        return table.with_columns(overlap=pl.Series(overlap, nan_to_null=True)), tests
+
+    def _outline(self, table: pl.DataFrame, people: pl.DataFrame) -> dict[str, Any]:
+        """The report's ``network``."""
+        span = table.select(pl.min("first").dt.epoch("s"), pl.max("last").dt.epoch("s"))
+        seconds = span.row(0, named=True) | {"date": self._date()}
+        return {
+            "ties": len(table),
+            "people": int((people["ties"] > 0).sum()),
+            **{name: iso(second) if len(table) else None for name, second in seconds.items()},
+        }
 
 
-def _test_columns(counted: Histories, active: Histories) -> dict[str, Any]:
+def _drained(parts: list[CompactTies]) -> Iterator[Ties]:
+    """Each part in turn. It leaves the list, so that its memory is freed after use."""
+    while parts:
+        yield parts.pop(0).expand()
+
+
+def _test_columns(ties: Ties, model: Model) -> dict[str, Any]:
     """What link prediction and the test of periods need besides the columns of ``ties.parquet``."""
+    counted = ties.seconds.merge_within(model.merge_within)
     minutes = counted.distinct(counted.times // 60)
+    active = ties.active_hours(model)
     peaks = {
         n + 1: pl.col("peaks").list.get(n, null_on_oob=True).struct for n in range(LEAST_PEAKS)
     }
@@ -146,13 +204,3 @@ def _in_order(parts: list[pl.DataFrame]) -> pl.DataFrame:
     ends = pl.concat(end["a", "b"] for part in parts for end in (part.head(1), part.tail(1)))
     table = pl.concat(parts)
     return table if ends.equals(ends.sort("a", "b")) else table.sort("a", "b")
-
-
-def _outline(table: pl.DataFrame) -> dict[str, Any]:
-    first, last = table.select(pl.min("first").dt.epoch("s"), pl.max("last").dt.epoch("s")).row(0)
-    return {
-        "ties": len(table),
-        "people": pl.concat([table["a"], table["b"]]).n_unique(),
-        "first": None if first is None else iso(first),
-        "last": None if last is None else iso(last),
-    }

@@ -58,7 +58,7 @@ def show_report(as_json: bool, report: dict[str, Any], out: Path | None) -> None
     left_out = counts(
         {
             key.replace("_", " "): read.get(key)
-            for key in ("duplicates", "filtered", "outside_window", "in_weak_ties")
+            for key in ("duplicates", "filtered", "outside_window", "in_weak_ties", "over_max_ties")
         }
     )
     verdict = basis["evaluation"] and basis["evaluation"]["verdict"]

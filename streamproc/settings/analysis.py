@@ -43,6 +43,11 @@ class Study(Group):
     """Which ties an analysis covers, and whether it runs the network tests."""
 
     min_contacts: int = setting(1, "Leave out ties with fewer contacts.", (1, 10**9))
+    max_ties: int | None = setting(
+        None,
+        "Leave out people with more ties, such as call centres.",
+        (1, 10**9),
+    )
     subscribers: Path | tuple[str, ...] | None = setting(
         None,
         "File with one id a line: the people whose contacts are all in the log.",
