@@ -13,6 +13,7 @@ import numpy as np
 from streamproc.arrays import Floats
 from streamproc.errors import StreamprocError
 from streamproc.maths.entropy import ChanceEntropy
+from streamproc.outlook import BUILT_IN_OUTLOOK, OutlookModel
 from streamproc.units import HOURS
 
 FORMAT = 1
@@ -33,16 +34,19 @@ class _File(msgspec.Struct):
     population: _Profile | None = None
     method: str = "file"
     format: int = FORMAT
+    # A release that knows no outlook ignores this field, so it needs no new format.
+    outlook: OutlookModel | msgspec.UnsetType = msgspec.UNSET
 
 
 def _distribution(columns: Floats) -> Floats:
+    """Scale each column to sum to 1, with no hour at exactly 0."""
     raised = np.maximum(columns, 1e-12)
     return np.ascontiguousarray(raised / raised.sum(axis=0))
 
 
 @dataclass(frozen=True)
 class Basis:
-    """Named weekly profiles, one a layer.
+    """A named weekly profile for each layer, the population's profile, and the outlook model.
 
     The numbers are kept as given and scaled on use, so a basis that is saved and loaded again
     gives the same results to the last bit.
@@ -52,11 +56,33 @@ class Basis:
 
     @classmethod
     def of(cls, names: Sequence[str], profiles: Floats, population: Floats, method: str) -> Self:
+        """A basis with the built-in outlook model.
+
+        Parameters
+        ----------
+        names
+            The name of each layer.
+        profiles
+            168 rows, and a column for each layer.
+        population
+            The weekly profile of all contacts.
+        method
+            How the layers were made. See `method`.
+        """
         layers = [_Layer(name, row) for name, row in zip(names, profiles.T.tolist(), strict=True)]
         return cls(_File(layers, population.tolist(), method))
 
     @classmethod
     def from_json(cls, content: Any, origin: str = "The basis") -> Self:
+        """Check the decoded content of a basis file, and make a basis of it.
+
+        Parameters
+        ----------
+        content
+            What `to_json` gives. Only ``layers`` is required.
+        origin
+            What error messages call it.
+        """
         if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
             raise StreamprocError(
                 f"{origin} has format {content['format']!r}, and this streamproc reads {FORMAT}. "
@@ -65,10 +91,13 @@ class Basis:
         try:
             file = msgspec.convert(content, _File)
         except msgspec.ValidationError as error:
-            raise StreamprocError(
-                f"{origin} is not valid: {error}. It needs 2 to 8 layers, each with a name and a "
-                f"profile of {HOURS} numbers, none negative."
-            ) from None
+            advice = (
+                "Remove its outlook to use the built-in model."
+                if "$.outlook" in str(error)
+                else f"It needs 2 to 8 layers, each with a name and a profile of {HOURS} numbers, "
+                "none negative."
+            )
+            raise StreamprocError(f"{origin} is not valid: {error}. {advice}") from None
         if len({layer.name for layer in file.layers}) < len(file.layers):
             raise StreamprocError(f"{origin} has two layers of one name. Rename one.")
         if not all(any(layer.profile) for layer in file.layers):
@@ -76,7 +105,16 @@ class Basis:
         return cls(file)
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def load(cls, path: "str | Path | Basis") -> "Basis":
+        """Read a basis file.
+
+        Parameters
+        ----------
+        path
+            The file. A basis is returned as it is.
+        """
+        if isinstance(path, Basis):
+            return path
         try:
             content = msgspec.json.decode(Path(path).read_text("utf-8-sig"))
         except (OSError, ValueError) as error:
@@ -85,7 +123,32 @@ class Basis:
             ) from None
         return cls.from_json(content, f"The basis {path}")
 
+    def with_outlook(self, model: OutlookModel) -> Self:
+        """The same layers with an outlook model. A different model gives a different version.
+
+        Parameters
+        ----------
+        model
+            The model. The built-in one is not written to the file.
+        """
+        if model == self.outlook:
+            return self
+        stored = msgspec.UNSET if model == BUILT_IN_OUTLOOK else model
+        return type(self)(msgspec.structs.replace(self._file, outlook=stored))
+
+    def with_population(self, population: Floats) -> Self:
+        """The same layers and outlook model with another population.
+
+        Parameters
+        ----------
+        population
+            The contacts in each of the 168 hours of the week, on any scale.
+        """
+        profile = np.asarray(population, np.float64).tolist()
+        return type(self)(msgspec.structs.replace(self._file, population=profile))
+
     def to_json(self) -> dict[str, Any]:
+        """The content of the basis file."""
         return {"version": self.version, **msgspec.to_builtins(self._file)}
 
     def __repr__(self) -> str:
@@ -98,6 +161,7 @@ class Basis:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        """The name of each layer."""
         return tuple(layer.name for layer in self._file.layers)
 
     @cached_property
@@ -111,17 +175,30 @@ class Basis:
         given = self._file.population
         return _distribution(self.profiles.mean(axis=1) if given is None else np.array(given))
 
+    @property
+    def outlook(self) -> OutlookModel:
+        """The file's outlook model, or the built-in one if it has none."""
+        return self._file.outlook or BUILT_IN_OUTLOOK
+
     @cached_property
     def version(self) -> str:
-        """A digest of the content. Calendar layers say what they are, since outputs carry it."""
-        content = msgspec.msgpack.encode([self._file.layers, self._file.population])
-        digest = hashlib.sha256(content).hexdigest()[:10]
+        """A digest of the layers, the population and the file's outlook model, if it has one.
+
+        For calendar layers it starts with the method, so that a message shows that its layers
+        were not learnt.
+        """
+        content: list[Any] = [self._file.layers, self._file.population]
+        if self._file.outlook:
+            content.append(self._file.outlook.vector.tolist())
+        digest = hashlib.sha256(msgspec.msgpack.encode(content)).hexdigest()[:10]
         return f"{self.method}-{digest}" if self.is_calendar else digest
 
     @property
     def is_calendar(self) -> bool:
+        """Whether the calendar fixed the layers, so that they were neither learnt nor given."""
         return self.method in ("calendar", "built-in")
 
     @cached_property
     def chance_entropy(self) -> ChanceEntropy:
+        """The entropy that a tie would have if its contacts were drawn from the population."""
         return ChanceEntropy(self.profiles, self.population)
