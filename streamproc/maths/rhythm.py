@@ -6,7 +6,7 @@ what the tie's layers would give by chance. docs/rhythm-and-outlook.md has the f
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,7 +100,7 @@ def find_rhythms(
     shares = np.ascontiguousarray(shares)
 
     def search(start: int, stop: int) -> None:
-        part = Rhythms(*(column[start:stop] for column in found))
+        part: list[Any] = [column[start:stop] for column in found]
         _search(conversations.offsets[start : stop + 1], marks, shares[start:stop], masses, *part)
 
     in_parallel(search, ties)
