@@ -16,6 +16,10 @@ def simulate(
     seed: Annotated[int, typer.Option(help="The same seed gives the same log.")] = 0,
     shift_hours: Annotated[int, typer.Option(help="Move all layers this many hours later.")] = 0,
     shift_week: Annotated[int, typer.Option(help="The week of that move, counted from 0.")] = 0,
+    life_weeks: Annotated[
+        float | None,
+        typer.Option(help="Let ties be born and die, and live this many weeks on average."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write a synthetic log on the UTC clock, with its ground truth beside it.
@@ -25,7 +29,9 @@ def simulate(
     from streamproc.simulation import Simulation
     from streamproc.simulation.files import write_log
 
-    simulation = Simulation(ties, weeks, seed, shift_hours=shift_hours, shift_week=shift_week)
+    simulation = Simulation(
+        ties, weeks, seed, shift_hours=shift_hours, shift_week=shift_week, life_weeks=life_weeks
+    )
     with progress_bars() as progress:
         contacts, basis, truth = write_log(
             simulation, out, lambda: progress("Simulating", 1, 7 * weeks)

@@ -15,41 +15,54 @@ _EMPTY = pl.DataFrame(schema={"source": pl.String, "target": pl.String, "time": 
 
 
 class Written(NamedTuple):
+    """The number of contacts in a written log, and the paths of its layers and its ties."""
+
     contacts: int
     basis: Path
     truth: Path
 
 
-def _write_csv(frames: Iterable[pl.DataFrame], path: Path) -> None:
+def _write_csv(tables: Iterable[pl.DataFrame], path: Path) -> None:
     with path.open("wb") as file:
         _EMPTY.write_csv(file)
-        for frame in frames:
-            frame.write_csv(file, include_header=False)
+        for table in tables:
+            table.write_csv(file, include_header=False)
 
 
-def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
+def _write_parquet(tables: Iterable[pl.DataFrame], path: Path) -> None:
     with pq.ParquetWriter(path, _EMPTY.to_arrow().schema, compression="zstd") as writer:
-        for frame in frames:
-            writer.write_table(frame.to_arrow())
+        for table in tables:
+            writer.write_table(table.to_arrow())
 
 
 _WRITERS = {".csv": _write_csv, ".parquet": _write_parquet}
 
 
 def write_log(simulation: Simulation, out: Path, day_done: Callable[[], None]) -> Written:
-    """Write ``out``, and beside it ``<stem>.basis.json`` and ``<stem>.truth.parquet``."""
+    """Write ``out``, and beside it ``<stem>.basis.json`` and ``<stem>.truth.parquet``.
+
+    Parameters
+    ----------
+    simulation
+        The feed to write.
+    out
+        The log, a ``.csv`` or ``.parquet`` file.
+    day_done
+        Called after each day that has a contact.
+    """
     write = _WRITERS.get(out.suffix.lower())
     if write is None:
         raise StreamprocError(f"--out must end in .csv or .parquet, not {out.name!r}.")
     sizes = []
 
     def events() -> Iterable[pl.DataFrame]:
-        for frame in simulation.contacts():
-            yield frame.select(source="a", target="b", time="second")
-            sizes.append(len(frame))
+        for table in simulation.contacts():
+            yield table.select(source="a", target="b", time="second")
+            sizes.append(len(table))
             day_done()
 
-    basis, truth = out.with_suffix(".basis.json"), out.with_suffix(".truth.parquet")
+    basis = out.with_suffix(".basis.json")
+    truth = out.with_suffix(".truth.parquet")
     layers = [
         {"name": name, "profile": profile.tolist()}
         for name, profile in zip(simulation.names, simulation.profiles.T, strict=True)

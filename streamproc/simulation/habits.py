@@ -31,6 +31,16 @@ def planted_profiles() -> Floats:
 
 
 def draw_seconds(profile: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Times from the start of an hourly profile, drawn in proportion to it."""
+    """Times from the start of an hourly profile, drawn in proportion to it.
+
+    Parameters
+    ----------
+    profile
+        The weight of each hour.
+    count
+        The number of times, which are in seconds.
+    rng
+        The source of every random choice.
+    """
     hours = rng.choice(len(profile), count, p=profile / profile.sum())
     return HOUR * (hours + rng.random(count))

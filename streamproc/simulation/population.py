@@ -20,7 +20,7 @@ PEOPLE_PER_TIE = 0.9  # About a quarter of them draw no tie, which leaves 1.5 ti
 TIE_SHARE = {1: 0.2, 2: 0.2, 3: 0.3, 4: 0.2, 5: 0.1}
 FURTHER_LAYER = {1: 0.02, 2: 0.06, 3: 0.2, 4: 0.3, 5: 0.35}
 LOYALTY = 0.6  # How often a circle meets at its founder's favourite social time.
-PERIODIC = 0.01
+PERIODIC = 0.01  # The share of ties that keep a period.
 PERIODS = (1440, 3 * 1440, 7 * 1440)  # Minutes.
 
 
@@ -35,6 +35,7 @@ class Population(NamedTuple):
 
     @property
     def bridges(self) -> Mask:
+        """Whether each tie joins two communities."""
         return np.not_equal(self.a // COMMUNITY, self.b // COMMUNITY)
 
 
@@ -48,9 +49,11 @@ class _People:
         self._rng = rng
 
     def anyone(self, count: int) -> Ints:
+        """``count`` people from the whole population."""
         return self._at(np.sort(self._rng.uniform(0, self._edges[-1], count)))
 
     def neighbours(self, people: Ints) -> Ints:
+        """For each of ``people``, someone from the same community."""
         first = people - people % COMMUNITY
         return self._at(self._rng.uniform(self._edges[first], self._edges[first + COMMUNITY]))
 
@@ -59,7 +62,7 @@ class _People:
 
 
 def _circles(people: _People, size: int, ties: int, rng: np.random.Generator) -> Ints:
-    """About so many ties from circles of one size.
+    """About ``ties`` ties from circles of ``size`` people. A size of 1 gives bridges.
 
     Each is packed into bits: a (27), b (27), size (3), main layer (2) and further layers (4).
     """
@@ -88,8 +91,9 @@ def _circles(people: _People, size: int, ties: int, rng: np.random.Generator) ->
 
 
 def _packed_ties(count: int, rng: np.random.Generator) -> Ints:
-    """Exactly so many distinct ties. A pair that is in several circles keeps the largest."""
-    people, packed = _People(count, rng), np.empty(0, np.int64)
+    """Exactly ``count`` distinct ties. A pair that is in several circles keeps the largest."""
+    people = _People(count, rng)
+    packed = np.empty(0, np.int64)
     while (missing := count - len(packed)) > 0:
         drawn = [_circles(people, n, int(1.2 * missing * p), rng) for n, p in TIE_SHARE.items()]
         packed = np.sort(np.concatenate([packed, *drawn]))
@@ -108,6 +112,15 @@ def _shares(layer: Ints, further: Ints, rng: np.random.Generator) -> NDArray[np.
 
 
 def draw_population(ties: int, rng: np.random.Generator) -> Population:
+    """Draw the ties of a simulation.
+
+    Parameters
+    ----------
+    ties
+        Their number.
+    rng
+        The source of every random choice.
+    """
     packed = _packed_ties(ties, rng)
     periodic = rng.random(ties) < PERIODIC
     further = np.where(periodic, 0, packed & 15)
