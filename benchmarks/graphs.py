@@ -21,10 +21,10 @@ import psutil
 from streamproc.basis import Basis
 from streamproc.maths.entropy import entropy, shuffled
 from streamproc.maths.histogram import Histograms
-from streamproc.network import TESTS, run_tests
-from streamproc.network.graph import Graph, number_people
-from streamproc.network.overlap import overlaps
-from streamproc.network.percolation import STEPS, giant_sizes
+from streamproc.network import TESTS, run_suite
+from streamproc.network.algorithms.components import STEPS, giant_sizes
+from streamproc.network.algorithms.graph import Graph, number_people
+from streamproc.network.algorithms.triangles import overlaps
 from streamproc.simulation import Simulation
 
 HUB = 100_000
@@ -51,6 +51,10 @@ def timed(work: Callable[[], Any], runs: int) -> tuple[float, Any]:
         result = work()
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds), result
+
+
+def exact_overlaps(graph: Graph) -> np.ndarray:
+    return overlaps(graph, triangles_on_ties(graph))
 
 
 def by_contraction(graph: Graph, order: np.ndarray, components: Callable[..., Any]) -> np.ndarray:
@@ -101,7 +105,7 @@ def contenders(graph: Graph, order: np.ndarray) -> dict[str, list[Callable[..., 
     return {
         "streamproc": [
             lambda: Graph.from_ends(graph.ends, people),
-            overlaps,
+            exact_overlaps,
             lambda: giant_sizes(graph, order),
         ],
         "igraph": [
@@ -120,9 +124,9 @@ def contenders(graph: Graph, order: np.ndarray) -> dict[str, list[Callable[..., 
 
 
 def libraries(count: int, runs: int) -> None:
-    graph, _ = number_people(simulated_ties(count), None)
+    graph, _ = number_people(simulated_ties(count))
     order = np.random.default_rng(0).permutation(count).astype(np.int32)
-    expected = overlaps(graph), giant_sizes(graph, order)
+    expected = exact_overlaps(graph), giant_sizes(graph, order)
     print(f"{count:,} ties, {graph.people:,} people. Seconds, the median of {runs}.\n")
     print("| | Build the graph | Overlap | One percolation curve |\n|---|---|---|---|")
     seconds = {}
@@ -151,6 +155,8 @@ def arguments(count: int, hub: bool) -> tuple[pl.DataFrame, Histograms, Basis]:
         entropy_nnls=(spread + rng.random(count)) / 2,
         focal_entropy=spread - 1,
         span_minutes=span,
+        outlook=rng.random(count),
+        rhythm_days=pl.lit(None, pl.Int64),
         active_weeks=np.minimum(contacts, 26),
         **{f"energy_{n}": contacts**2 * rng.random(count) for n in (1, 2, 3)},
         **{f"period_{n}": span / rng.geometric(0.05, count) for n in (1, 2, 3)},
@@ -165,7 +171,7 @@ def arguments(count: int, hub: bool) -> tuple[pl.DataFrame, Histograms, Basis]:
 
 def all_tests(count: int, hub: bool) -> str:
     """Seconds, and the peak of memory above what the arguments take."""
-    run_tests(*arguments(200, hub))
+    run_suite(*arguments(200, hub))
     given, process, stamps = arguments(count, hub), psutil.Process(), []
     memory, done = [process.memory_info().rss], threading.Event()
 
@@ -175,7 +181,7 @@ def all_tests(count: int, hub: bool) -> str:
 
     threading.Thread(target=watch, daemon=True).start()
     start = time.perf_counter()
-    run_tests(*given, progress=lambda _: stamps.append(time.perf_counter()))
+    run_suite(*given, progress=lambda _: stamps.append(time.perf_counter()))
     end = time.perf_counter()
     done.set()
     slowest = sorted(zip(np.diff([*stamps, end]), TESTS, strict=True), reverse=True)[:4]

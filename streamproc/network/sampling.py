@@ -7,10 +7,15 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from streamproc.arrays import Ints
-from streamproc.network.graph import Indices
+from streamproc.network.algorithms.graph import Indices
 
 PERMUTATIONS = 19
 """How many permuted networks an observed figure is set against."""
+
+
+def generator(seed: int, name: str) -> Generator:
+    """The random numbers of the test, or the shared step, of this name."""
+    return np.random.default_rng([seed, *name.encode()])
 
 
 def ascending(keys: NDArray[Any], shuffle: Ints) -> Indices:
@@ -47,11 +52,16 @@ def strength_class(contacts: NDArray[Any]) -> NDArray[np.int16]:
     return np.asarray(np.log(contacts) / np.log(1.05)).astype(np.int16)
 
 
-class Peers:
+class EqualStrength:
     """Deals a property of ties out anew among ties of the same strength.
 
     This keeps the graph and the property's dependence on the number of contacts, and breaks any
     other link between the two.
+
+    Parameters
+    ----------
+    contacts
+        Each tie's number of contacts, which gives its `strength_class`.
     """
 
     def __init__(self, contacts: NDArray[Any]) -> None:
@@ -60,6 +70,7 @@ class Peers:
         self._bounds = np.cumsum(np.bincount(classes))
 
     def permute(self, values: NDArray[Any], rng: Generator) -> NDArray[Any]:
+        """A copy of the values, in which each tie has that of a random tie of its class."""
         grouped = values[self._order]
         for peers in np.split(grouped, self._bounds):
             rng.shuffle(peers)

@@ -10,15 +10,17 @@ import pytest
 from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import roc_auc_score
 
-from streamproc.network import link_scores, triangles
-from streamproc.network.distances import path_lengths
-from streamproc.network.graph import Graph, number_people
-from streamproc.network.link_prediction import unlinked_pairs
-from streamproc.network.neighbours import has_detour
-from streamproc.network.overlap import overlaps
-from streamproc.network.percolation import both_ways, giant_sizes
-from streamproc.network.sampling import Peers, ascending
-from streamproc.network.social_times import divergence
+from streamproc.network import circles
+from streamproc.network.algorithms import link_scores
+from streamproc.network.algorithms.components import giant_sizes
+from streamproc.network.algorithms.distances import path_lengths
+from streamproc.network.algorithms.graph import Graph, number_people
+from streamproc.network.algorithms.neighbours import has_detour
+from streamproc.network.algorithms.triangles import clustering, overlaps, triangles_on_ties
+from streamproc.network.claims.link_prediction import unlinked_pairs
+from streamproc.network.claims.percolation import low_and_high_first
+from streamproc.network.refits import divergence
+from streamproc.network.sampling import EqualStrength, ascending
 
 SHAPES = {
     "clustered": nx.powerlaw_cluster_graph(150, 3, 0.6, seed=1),
@@ -49,9 +51,9 @@ def with_ties(graph, chosen):
 
 def test_people_are_numbered_by_code_point():
     ties = pl.DataFrame({"a": ["10", "10", "Z", "\uff5e"], "b": ["9", "é", "a", "😀"]})
-    graph, subscribed = number_people(ties, {"9", "😀", "nobody"})
+    graph, ids = number_people(ties)
     assert graph.ends.tolist() == [[0, 1], [0, 4], [2, 3], [5, 6]]
-    assert np.flatnonzero(subscribed).tolist() == [1, 6]
+    assert ids.to_list() == ["10", "9", "Z", "a", "é", "\uff5e", "😀"]
 
 
 def test_overlap(both):
@@ -60,7 +62,14 @@ def test_overlap(both):
     for a, b in graph.ends.tolist():
         others = (set(reference[a]) | set(reference[b])) - {a, b}
         expected.append(len(nx.common_neighbors(reference, a, b)) / (len(others) or np.nan))
-    np.testing.assert_allclose(overlaps(graph), expected)
+    np.testing.assert_allclose(overlaps(graph, triangles_on_ties(graph)), expected)
+
+
+def test_clustering(both):
+    graph, reference = both
+    found = nx.clustering(reference)
+    expected = [found[p] if reference.degree[p] > 1 else np.nan for p in range(graph.people)]
+    np.testing.assert_allclose(clustering(graph, triangles_on_ties(graph)), expected)
 
 
 def test_giant_component(both, rng):
@@ -74,7 +83,7 @@ def test_giant_component(both, rng):
 def test_percolation_goes_low_first_and_then_high_first(both, rng):
     graph, _ = both
     key = rng.permutation(len(graph.ends))
-    low, high = both_ways(graph, [key], rng.permutation(len(key)))
+    low, high = low_and_high_first(graph, [key], rng.permutation(len(key)))
     assert low.tolist() == giant_sizes(graph, np.argsort(key)).tolist()
     assert high.tolist() == giant_sizes(graph, np.argsort(-key)).tolist()
 
@@ -139,11 +148,11 @@ def test_observed_triangles(both, rng):
     graph, reference = both
     people = np.flatnonzero(graph.degrees >= 2).astype(np.int32)
     memberships = rng.integers(1, 4, len(graph.ends)).astype(np.uint8)
-    circles = triangles.Circles.around(graph, people)
-    found = triangles.tally(circles, np.zeros((2, len(circles.egos) + 1)), memberships, 2)
+    around = circles.Circles.around(graph, people)
+    found = circles.tally(around, np.zeros((2, len(around.egos) + 1)), memberships, 2)
     for j in range(2):
         layer = with_ties(graph, memberships >> j & 1 == 1)
-        closed, embedded = found.counts[:, triangles.OBSERVED, j]
+        closed, embedded = found.counts[:, circles.OBSERVED, j]
         for at, ego in enumerate(people.tolist()):
             assert found.alters[j, at] == layer.degree[ego]
             assert closed[at] == 2 * nx.triangles(layer, ego)
@@ -153,16 +162,16 @@ def test_observed_triangles(both, rng):
 
 
 def test_expected_triangles_are_those_of_weighted_draws_without_replacement(rng, monkeypatch):
-    monkeypatch.setattr(triangles, "DRAWS", 4000)
+    monkeypatch.setattr(circles, "DRAWS", 4000)
     reference = nx.gnp_random_graph(9, 0.5, seed=5)
     reference.add_edges_from((0, alter) for alter in range(1, 9))
     graph = Graph.from_ends(np.array(sorted(map(sorted, reference.edges)), np.int32), 9)
     weights = np.log([2, 2, 3, 2, 400, 9, 2, 5000])
-    circles = triangles.Circles.around(graph, np.array([0], np.int32))
+    around = circles.Circles.around(graph, np.array([0], np.int32))
     draws = [1 + rng.choice(8, 3, False, weights / weights.sum()) for _ in range(4000)]
     closed = [2 * sum(reference.has_edge(*pair) for pair in combinations(d, 2)) for d in draws]
     embedded = [sum(reference.degree[alter] - 1 for alter in d) for d in draws]
-    found = triangles.expected_counts(circles, weights, rng)[:, 3]
+    found = circles.expected_counts(around, weights, rng)[:, 3]
     np.testing.assert_allclose(found, [np.mean(closed), np.mean(embedded)], rtol=0.04)
 
 
@@ -175,7 +184,7 @@ def test_equal_keys_are_ordered_at_random(rng):
 
 def test_peers_trade_only_with_ties_of_their_strength(rng):
     contacts = rng.integers(1, 21, 2000)
-    source = Peers(contacts).permute(np.arange(2000), rng)
+    source = EqualStrength(contacts).permute(np.arange(2000), rng)
     assert (contacts[source] == contacts).all()
     assert sorted(source) == list(range(2000))
     assert (source != np.arange(2000)).mean() > 0.9

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import streamproc
-from streamproc.network import TESTS, social_times
+from streamproc.network import TESTS, refits
 from streamproc.report import Verdict, findings
 from tests.network.inputs import LAYERS, analyse, feed
 
@@ -53,7 +53,7 @@ def test_the_census_counts_the_table(result):
 
 
 def test_refitting_in_slices_changes_nothing(contacts, result, monkeypatch):
-    monkeypatch.setattr(social_times, "SLICE", 400)
+    monkeypatch.setattr(refits, "SLICE", 400)
     sliced = analyse(contacts).report
     assert sliced["burstiness"]["active_hours"] == result.report["burstiness"]["active_hours"]
 

@@ -85,7 +85,7 @@ def test_a_tiny_log_says_so(show, contacts):
 def test_skipped_tests_calendar_layers_and_little_structure_are_all_announced(show, report):
     scores = {"gain": 0.01, "spread": 0.02, "calendar_gain": 0.0, "stability": [], "verdict": "No."}
     basis = report["basis"] | {"method": "calendar", "evaluation": scores}
-    page = show({key: report[key] for key in report.keys() - TESTS} | {"basis": basis})
+    page = show({key: report[key] for key in report.keys() - TESTS.keys()} | {"basis": basis})
     expect(page.locator(".notice")).to_contain_text(
         ["Calendar layers are in use", "little recurring weekly structure", "--skip-tests"]
     )

@@ -1,27 +1,17 @@
 import pytest
 
 from streamproc.network import TESTS
+from streamproc.network.circles import CircleRatios
+from streamproc.network.claims.focal import Focal
+from streamproc.network.claims.link_prediction import LinkPrediction
+from streamproc.network.claims.percolation import Percolation
+from streamproc.network.effects import Effect
+from streamproc.network.verdicts import weigh
 from streamproc.report import Verdict, findings
-from streamproc.report.charts import CHARTS
-from streamproc.report.questions import QUESTIONS
-from streamproc.report.verdicts import weigh
-
-
-def effect(value, stderr):
-    return {"value": value, "stderr": stderr}
-
-
-def judged(key, **result):
-    (finding,) = findings({key: result})
-    return finding
-
-
-def test_every_test_has_its_words_and_charts():
-    assert tuple(QUESTIONS) == tuple(CHARTS) == TESTS
 
 
 def test_a_report_without_tests_has_no_findings():
-    assert findings({"input": {}, "basis": {}}) == []
+    assert findings({"input": {}, "basis": {}}) == findings({}) == []
 
 
 @pytest.mark.parametrize(
@@ -36,24 +26,26 @@ def test_a_report_without_tests_has_no_findings():
     ],
 )
 def test_an_effect_must_be_beyond_noise_and_not_trivial(value, stderr, verdict):
-    assert weigh(effect(value, stderr), notable=0.1) is verdict
+    assert weigh(Effect(value, stderr), notable=0.1) is verdict
 
 
 def test_the_sentence_follows_the_sign():
-    finding = judged("focal", effect=effect(-0.2, 0.01))
+    finding = TESTS["focal"].judge(Focal([], [], Effect(-0.2, 0.01)))
     assert finding.verdict is Verdict.FAILS
     assert "0.200 ± 0.030 higher" in finding.sentence
 
 
 @pytest.mark.parametrize(("ratio", "verdict"), [(1.5, Verdict.HOLDS), (0.9, Verdict.PARTLY)])
 def test_transitivity_holds_in_full_only_above_one(ratio, verdict):
-    found = judged("transitivity", confined=ratio, permuted=0.5, effect=effect(2 * ratio - 1, 0.05))
+    result = CircleRatios(99, [], confined=ratio, permuted=0.5, effect=Effect(2 * ratio - 1, 0.05))
+    found = TESTS["transitivity"].judge(result)
     assert found.verdict is verdict
 
 
 @pytest.mark.parametrize(("lead", "verdict"), [(0.02, Verdict.HOLDS), (-0.02, Verdict.PARTLY)])
 def test_percolation_holds_in_full_only_ahead_of_weak_ties(lead, verdict):
-    found = judged("percolation", lead_over_contacts=lead, effect=effect(0.03, 0.001))
+    result = Percolation(99, 99, [], [], lead_over_contacts=lead, effect=Effect(0.03, 0.001))
+    found = TESTS["percolation"].judge(result)
     assert found.verdict is verdict
 
 
@@ -67,5 +59,6 @@ def test_percolation_holds_in_full_only_ahead_of_weak_ties(lead, verdict):
 )
 def test_regularity_must_beat_all_three_of_the_papers_rivals(leads, verdict):
     rivals = zip(("random", "period", "count"), leads, strict=True)
-    found = judged("link_prediction", leads={name: effect(lead, 0.001) for name, lead in rivals})
+    effects = {name: Effect(lead, 0.001) for name, lead in rivals}
+    found = TESTS["link_prediction"].judge(LinkPrediction(99, [], 10, [], effects))
     assert found.verdict is verdict

@@ -1,19 +1,21 @@
 """Adamic-Adar and Katz scores in many thinned graphs at once, none of which is built.
 
 Each tie has a *level* under each weight: the number of ever thinner graphs that keep it, and 0 if
-it is masked. A path lasts as long as the least level along it.
+it is masked. A path's level is the least level of its ties.
 """
 
 import numpy as np
 
 from streamproc.arrays import Bytes, Floats, Ints, Mask
 from streamproc.maths.kernels import in_parallel, kernel
-from streamproc.network.graph import Graph, Indices
-from streamproc.network.neighbours import common_neighbours, two_hop_walks
+from streamproc.network.algorithms.graph import Graph, Indices
+from streamproc.network.algorithms.neighbours import common_neighbours, two_hop_walks
 
 KEPT = tuple(percent / 100 for percent in range(100, 55, -5))
+"""The share of the unmasked ties that each thinned graph keeps."""
 METHODS = ("adamic_adar", "katz")
 BETA = 0.05
+"""In the Katz score, a walk of ``n`` hops counts ``BETA ** n``."""
 
 
 def thinning_levels(orders: list[Indices], masked: Mask) -> Bytes:
@@ -32,11 +34,11 @@ def scores(graph: Graph, pairs: Indices, levels: Bytes) -> Floats:
     middles, middle = np.unique(graph.alters[first], return_inverse=True)
     ties_by_level = np.zeros((len(middles), levels.shape[1], len(KEPT) + 1), np.int64)
     _count_ties(graph, middles, levels, ties_by_level)
-    worth = 1 / np.log(np.maximum(_surviving(ties_by_level), 2))
+    rarity = 1 / np.log(np.maximum(_surviving(ties_by_level), 2))
 
     result = np.zeros((len(pairs), levels.shape[1], len(KEPT), len(METHODS)))
-    lasting = np.minimum(levels[graph.ties[first]], levels[graph.ties[second]])
-    _add_two_hop_walks(np.ascontiguousarray(pair), middle, lasting, worth, result)
+    walk_levels = np.minimum(levels[graph.ties[first]], levels[graph.ties[second]])
+    _add_two_hop_walks(np.ascontiguousarray(pair), middle, walk_levels, rarity, result)
     walks = in_parallel(
         lambda at, to: _three_hop_walks(graph, pairs[at:to], levels), len(pairs), 500
     )
@@ -51,20 +53,23 @@ def auc(positive: Floats, negative: Floats) -> float:
     >>> auc(np.array([1.0, 0.0]), np.array([0.0]))
     0.75
     """
-    positive, negative = np.sort(positive), np.sort(negative)
+    positive = np.sort(positive)
+    negative = np.sort(negative)
     below = negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right")
     return float(below.mean() / (2 * len(negative)))
 
 
 def _three_hop_walks(graph: Graph, pairs: Indices, levels: Bytes) -> Ints:
-    """By pair, weight and level: one hop from the lesser end, and two from there.
+    """Count walks of three hops, by pair, weight and level.
 
-    Equal second legs are counted once, or two hubs would be intersected for each neighbour.
+    A walk is one hop from the end of lower degree, and a *leg* of two hops from there. Each
+    distinct leg is counted once, or the same two hubs would be intersected again and again.
     """
-    near, far = graph.lesser_first(pairs).T
+    near, far = graph.lower_degree_first(pairs).T
     slots, pair = graph.slots(near)
     unmasked = levels[graph.ties[slots], 0] > 0
-    slots, pair = slots[unmasked], pair[unmasked]
+    slots = slots[unmasked]
+    pair = pair[unmasked]
     keys, leg = np.unique(
         graph.alters[slots] * np.int64(graph.people) + far[pair], return_inverse=True
     )
@@ -83,7 +88,8 @@ def _surviving(by_level: Ints) -> Ints:
 
 @kernel
 def _assign_levels(order: Indices, masked: Mask, dropped: Ints, levels: Bytes, by: int) -> None:
-    level = lighter = 0
+    level = 0
+    lighter = 0
     for tie in order:
         if not masked[tie]:
             while level < len(dropped) and lighter >= dropped[level]:
@@ -102,12 +108,12 @@ def _count_ties(graph: Graph, people: Indices, levels: Bytes, counts: Ints) -> N
 
 @kernel
 def _add_two_hop_walks(
-    pair: Ints, middle: Ints, lasting: Bytes, worth: Floats, result: Floats
+    pair: Ints, middle: Ints, walk_levels: Bytes, rarity: Floats, result: Floats
 ) -> None:
     for walk in range(len(pair)):
-        for by in range(lasting.shape[1]):
-            for kept in range(lasting[walk, by]):
-                result[pair[walk], by, kept, 0] += worth[middle[walk], by, kept]
+        for by in range(walk_levels.shape[1]):
+            for kept in range(walk_levels[walk, by]):
+                result[pair[walk], by, kept, 0] += rarity[middle[walk], by, kept]
                 result[pair[walk], by, kept, 1] += BETA**2
 
 

@@ -1,6 +1,6 @@
 """Short paths between given people, found by intersecting sorted runs of alters.
 
-An intersection costs about the smaller degree, so a hub is never walked for its neighbours' sake.
+An intersection costs about the smaller degree, so a hub's long run is never read whole.
 """
 
 from typing import NamedTuple
@@ -9,10 +9,10 @@ import numpy as np
 
 from streamproc.arrays import Bytes, Ints, Mask
 from streamproc.maths.kernels import in_parallel, kernel, step
-from streamproc.network.graph import Graph, Indices
+from streamproc.network.algorithms.graph import Graph, Indices
 
 
-class Common(NamedTuple):
+class CommonNeighbours(NamedTuple):
     """One entry for each common neighbour of each pair of people."""
 
     pairs: Ints
@@ -23,11 +23,12 @@ class Common(NamedTuple):
     """Its slot at the second."""
 
 
-def common_neighbours(graph: Graph, pairs: Indices) -> Common:
-    found = np.empty((0, 3), np.int64)
-    found = np.empty((_list_common(graph, pairs, found), 3), np.int64)
+def common_neighbours(graph: Graph, pairs: Indices) -> CommonNeighbours:
+    """The people who are tied to both people of each pair."""
+    count = _list_common(graph, pairs, np.empty((0, 3), np.int64))
+    found = np.empty((count, 3), np.int64)
     _list_common(graph, pairs, found)
-    return Common(*found.T)
+    return CommonNeighbours(*found.T)
 
 
 def has_detour(graph: Graph) -> Mask:
@@ -35,7 +36,7 @@ def has_detour(graph: Graph) -> Mask:
     result = np.zeros(len(graph.ends), np.bool_)
 
     def work(start: int, stop: int) -> None:
-        _find_detours(graph, graph.lesser_first(graph.ends[start:stop]), result[start:stop])
+        _find_detours(graph, graph.lower_degree_first(graph.ends[start:stop]), result[start:stop])
 
     in_parallel(work, len(result))
     return result
@@ -66,7 +67,7 @@ def _seek(alters: Indices, slot: int, end: int, person: int) -> int:
 
 
 @step
-def _meet(alters: Indices, i: int, i_end: int, j: int, j_end: int) -> tuple[int, int]:
+def _next_common(alters: Indices, i: int, i_end: int, j: int, j_end: int) -> tuple[int, int]:
     """The next two slots of two runs that hold the same alter. With none, the first is -1."""
     while i < i_end and j < j_end:
         if alters[i] == alters[j]:
@@ -84,13 +85,16 @@ def _list_common(graph: Graph, pairs: Indices, found: Ints) -> int:
     _, offsets, alters, _ = graph
     count = 0
     for pair in range(len(pairs)):
-        a, b = pairs[pair, 0], pairs[pair, 1]
-        i, j = _meet(alters, offsets[a], offsets[a + 1], offsets[b], offsets[b + 1])
+        a = pairs[pair, 0]
+        b = pairs[pair, 1]
+        i, j = _next_common(alters, offsets[a], offsets[a + 1], offsets[b], offsets[b + 1])
         while i >= 0:
             if count < len(found):
-                found[count, 0], found[count, 1], found[count, 2] = pair, i, j
+                found[count, 0] = pair
+                found[count, 1] = i
+                found[count, 2] = j
             count += 1
-            i, j = _meet(alters, i + 1, offsets[a + 1], j + 1, offsets[b + 1])
+            i, j = _next_common(alters, i + 1, offsets[a + 1], j + 1, offsets[b + 1])
     return count
 
 
@@ -98,15 +102,16 @@ def _list_common(graph: Graph, pairs: Indices, found: Ints) -> int:
 def _find_detours(graph: Graph, pairs: Indices, result: Mask) -> None:
     _, offsets, alters, _ = graph
     for pair in range(len(pairs)):
-        a, b = pairs[pair, 0], pairs[pair, 1]
-        found = _meet(alters, offsets[a], offsets[a + 1], offsets[b], offsets[b + 1])[0] >= 0
+        a = pairs[pair, 0]
+        b = pairs[pair, 1]
+        found = _next_common(alters, offsets[a], offsets[a + 1], offsets[b], offsets[b + 1])[0] >= 0
         for x in alters[offsets[a] : offsets[a + 1]]:
             if found:
                 break
             if x != b:
-                i, j = _meet(alters, offsets[x], offsets[x + 1], offsets[b], offsets[b + 1])
-                if alters[i] == a:  # Which x and b always share, and which is no way round.
-                    i, j = _meet(alters, i + 1, offsets[x + 1], j + 1, offsets[b + 1])
+                i, j = _next_common(alters, offsets[x], offsets[x + 1], offsets[b], offsets[b + 1])
+                if alters[i] == a:  # A path back through a is no detour.
+                    i, j = _next_common(alters, i + 1, offsets[x + 1], j + 1, offsets[b + 1])
                 found = i >= 0
         result[pair] = found
 
@@ -115,9 +120,10 @@ def _find_detours(graph: Graph, pairs: Indices, result: Mask) -> None:
 def _count_walks(graph: Graph, pairs: Indices, levels: Bytes, counts: Indices) -> None:
     _, offsets, alters, ties = graph
     for pair in range(len(pairs)):
-        a, b = pairs[pair, 0], pairs[pair, 1]
-        i, j = _meet(alters, offsets[a], offsets[a + 1], offsets[b], offsets[b + 1])
+        a = pairs[pair, 0]
+        b = pairs[pair, 1]
+        i, j = _next_common(alters, offsets[a], offsets[a + 1], offsets[b], offsets[b + 1])
         while i >= 0:
             for by in range(levels.shape[1]):
                 counts[pair, by, min(levels[ties[i], by], levels[ties[j], by])] += 1
-            i, j = _meet(alters, i + 1, offsets[a + 1], j + 1, offsets[b + 1])
+            i, j = _next_common(alters, i + 1, offsets[a + 1], j + 1, offsets[b + 1])

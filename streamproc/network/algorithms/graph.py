@@ -1,6 +1,5 @@
 """The aggregate network as arrays."""
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,11 @@ Indices = NDArray[np.int32]
 
 
 class Graph(NamedTuple):
-    """People are numbered, and each has a run of *slots*, one for each of their ties."""
+    """An adjacency list in compressed rows.
+
+    People are numbered, and each has a run of *slots*, one for each of their ties. An *alter* is
+    the person at the other end of a tie.
+    """
 
     ends: Indices
     """The two people of each tie, lower first. Ties are sorted by them."""
@@ -43,13 +46,13 @@ class Graph(NamedTuple):
         return np.diff(self.offsets)
 
     def slots(self, people: Indices) -> tuple[Ints, Ints]:
-        """The slots of these people end to end, and the position in ``people`` of each's owner."""
+        """These people's slots end to end, and for each slot its owner's place in ``people``."""
         starts = self.offsets[people]
         degrees = self.offsets[people + 1] - starts
         owners = np.repeat(np.arange(len(people)), degrees)
         return np.arange(len(owners)) + (starts - np.cumsum(degrees) + degrees)[owners], owners
 
-    def lesser_first(self, pairs: Indices) -> Indices:
+    def lower_degree_first(self, pairs: Indices) -> Indices:
         """The pairs, each turned so that the person with fewer ties comes first."""
         degrees = self.offsets[pairs + 1] - self.offsets[pairs]
         return np.where(degrees[:, :1] <= degrees[:, 1:], pairs, pairs[:, ::-1])
@@ -57,20 +60,15 @@ class Graph(NamedTuple):
     def among(self, chosen: Mask) -> tuple["Graph", Mask]:
         """The graph of the chosen people alone, and which ties it keeps."""
         kept = chosen[self.ends[:, 0]] & chosen[self.ends[:, 1]]
-        if chosen.all():
-            return self, kept
         numbers = (np.cumsum(chosen) - 1).astype(np.int32)
         return Graph.from_ends(numbers[self.ends[kept]], int(chosen.sum())), kept
 
 
-def number_people(ties: pl.DataFrame, subscribers: Collection[str] | None) -> tuple[Graph, Mask]:
-    """The graph of a table sorted by ``a`` and ``b``, and who in it is a subscriber."""
+def number_people(ties: pl.DataFrame) -> tuple[Graph, pl.Series]:
+    """The graph of a table sorted by ``a`` and ``b``, and the id of each person in it."""
     ids = pl.concat([ties["a"], ties["b"]]).unique().sort()
     numbers = ties.select(pl.col("a", "b").cast(pl.Enum(ids)).to_physical().cast(pl.Int32))
-    graph = Graph.from_ends(numbers.to_numpy(order="c", writable=True), len(ids))
-    if subscribers is None:
-        return graph, np.ones(len(ids), np.bool_)
-    return graph, ids.is_in(pl.Series(list(subscribers), dtype=pl.String).implode()).to_numpy()
+    return Graph.from_ends(numbers.to_numpy(order="c", writable=True), len(ids)), ids
 
 
 @kernel
