@@ -24,7 +24,7 @@ from streamproc.maths.histogram import Histograms
 from streamproc.network import TESTS, run_suite
 from streamproc.network.algorithms.components import STEPS, giant_sizes
 from streamproc.network.algorithms.graph import Graph, number_people
-from streamproc.network.algorithms.triangles import overlaps
+from streamproc.network.algorithms.triangles import overlaps, triangles_on_ties
 from streamproc.simulation import Simulation
 
 HUB = 100_000

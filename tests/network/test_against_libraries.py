@@ -10,6 +10,7 @@ import pytest
 from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import roc_auc_score
 
+from streamproc.maths.scores import auc
 from streamproc.network import circles
 from streamproc.network.algorithms import link_scores
 from streamproc.network.algorithms.components import giant_sizes
@@ -136,7 +137,7 @@ def test_unlinked_pairs_have_no_tie_and_are_all_there_if_few(both, rng):
 def test_auc_with_equal_scores(rng):
     positive, negative = rng.poisson(1.5, 300) / 3, rng.poisson(0.7, 500) / 3
     expected = roc_auc_score([1] * 300 + [0] * 500, [*positive, *negative])
-    assert link_scores.auc(positive, negative) == pytest.approx(expected)
+    assert auc(positive, negative) == pytest.approx(expected)
 
 
 def test_divergence(rng):

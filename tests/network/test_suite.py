@@ -1,16 +1,21 @@
 """The tests as `analyze` runs them."""
 
 import json
+import subprocess
+import sys
+from dataclasses import replace
 from itertools import combinations
 
+import msgspec
 import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
 
 import streamproc
-from streamproc.network import TESTS, refits
-from streamproc.report import Verdict, findings
+from streamproc.network import TESTS, charts, refits
+from streamproc.network.verdicts import Judgement
+from streamproc.report import Verdict, figure, findings
 from tests.network.inputs import LAYERS, analyse, feed
 
 
@@ -39,6 +44,44 @@ def test_the_report_is_small_plain_json_with_no_id(result):
 def test_the_seed_and_the_contacts_decide_everything(contacts, result):
     assert analyse(contacts.reverse()).report == result.report
     assert analyse(contacts, seed=1).report["link_prediction"] != result.report["link_prediction"]
+
+
+def test_a_new_test_needs_one_declaration_and_moves_no_other_result(contacts, result, monkeypatch):
+    class Busiest(msgspec.Struct):
+        contacts: int
+
+    def draw(found, layer_names):
+        bars = charts.bars("", {"busiest": found.contacts}, 0)
+        return {"bar": charts.chart("Contacts", [bars], charts.axis(""), charts.names_axis())}
+
+    made_up = replace(
+        TESTS["census"],
+        name="busiest",
+        result=Busiest,
+        compute=lambda evidence, rng: Busiest(evidence.network["contacts"].max()),
+        judge=lambda found: Judgement(Verdict.HOLDS, f"It has {found.contacts}."),
+        draw=draw,
+    )
+    for module in ("network.suite", "report.findings"):
+        reordered = {"busiest": made_up} | dict(reversed(TESTS.items()))
+        monkeypatch.setattr(sys.modules[f"streamproc.{module}"], "TESTS", reordered)
+    report = analyse(contacts).report
+    most = result.ties["contacts"].max()
+    assert report == result.report | {"busiest": {"contacts": most}}
+    assert findings(report)[0].sentence == f"It has {most}."
+    assert figure(report, "busiest.bar").data[0].x == (most,)
+
+
+def test_running_and_judging_the_tests_does_not_load_plotly():
+    code = "import sys, streamproc.network, streamproc.report; sys.exit('plotly' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_rhythms_are_counted_by_their_own_column(result):
+    habits = {row["days"]: row["ties"] for row in result.report["periods"]["habits"]}
+    assert habits[7] == (result.ties["rhythm_days"] == 7).sum() > 0
+    assert sum(habits.values()) == result.ties["rhythm_days"].count()
+    assert f"{habits[7]} weekly" in findings(result.report)[-1].sentence
 
 
 def test_the_census_counts_the_table(result):
@@ -77,6 +120,11 @@ def test_subscribers_limit_what_is_reported_but_not_what_overlap_counts(contacts
     giant = max(map(len, nx.connected_components(core))) / len(core)
     assert report["percolation"]["curves"][0]["giant"][-1] == pytest.approx(giant, abs=1e-6)
     assert report["paths"]["removed"] <= core.number_of_edges() // 5
+    inside = report["census"]["between_subscribers"]
+    monoplex = result.ties.filter(between)["layers"] == 1
+    assert inside["ties"] == len(monoplex)
+    assert inside["in_layers"][0] == pytest.approx(monoplex.mean(), abs=1e-6)
+    assert f"{monoplex.mean():.0%} are monoplex: that is the figure" in findings(report)[0].sentence
     assert report["ego_layers"]["egos"] == len(chosen)
     assert report["transitivity"]["egos"] == sum(graph.degree[p] >= 5 for p in chosen)
 
@@ -90,7 +138,7 @@ def test_subscribers_who_are_not_in_the_log_leave_those_tests_empty(contacts):
 def test_link_prediction_has_every_row_and_no_thinning_is_the_same_for_all(result):
     rows = pl.DataFrame(result.report["link_prediction"]["rows"])
     assert rows.columns == ["method", "weight", "masked", "kept", "auc", "stderr"]
-    assert len(rows.unique(["method", "weight", "masked", "kept"])) == 2 * 8 * 3 * 9 == len(rows)
+    assert len(rows.unique(["method", "weight", "masked", "kept"])) == 2 * 9 * 3 * 9 == len(rows)
     assert rows.filter(kept=1.0).n_unique(["method", "masked", "auc"]) == 2 * 3
 
 

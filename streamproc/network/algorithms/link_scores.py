@@ -47,18 +47,6 @@ def scores(graph: Graph, pairs: Indices, levels: Bytes) -> Floats:
     return np.ascontiguousarray(result.transpose(3, 1, 2, 0)).round(10)
 
 
-def auc(positive: Floats, negative: Floats) -> float:
-    """The chance that a positive outscores a negative, with equal scores counting half.
-
-    >>> auc(np.array([1.0, 0.0]), np.array([0.0]))
-    0.75
-    """
-    positive = np.sort(positive)
-    negative = np.sort(negative)
-    below = negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right")
-    return float(below.mean() / (2 * len(negative)))
-
-
 def _three_hop_walks(graph: Graph, pairs: Indices, levels: Bytes) -> Ints:
     """Count walks of three hops, by pair, weight and level.
 

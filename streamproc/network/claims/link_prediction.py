@@ -10,9 +10,10 @@ from numpy.random import Generator
 
 from streamproc.arrays import Floats, Ints
 from streamproc.maths.kernels import each
+from streamproc.maths.scores import auc
 from streamproc.network import charts
 from streamproc.network.algorithms.graph import Graph, Indices
-from streamproc.network.algorithms.link_scores import KEPT, METHODS, auc, scores, thinning_levels
+from streamproc.network.algorithms.link_scores import KEPT, METHODS, scores, thinning_levels
 from streamproc.network.algorithms.neighbours import has_detour
 from streamproc.network.coverage import Needs
 from streamproc.network.declaration import NetworkTest
@@ -41,6 +42,7 @@ WEIGHTS = {
     "random": pl.zeros(pl.len()),  # Equal weights are ordered at random.
     "entropy": pl.col("entropy"),
     "active_weeks": pl.col("active_weeks"),
+    "outlook": pl.col("outlook"),
 }
 """What the ties are thinned by. The first is the paper's own, and is set against the others."""
 WEIGHT_LABELS = {
@@ -51,6 +53,7 @@ WEIGHT_LABELS = {
     "active_weeks": "active weeks",
     "regularity_3": "regularity (3 peaks)",
     "random": "random",
+    "outlook": "outlook",
 }
 PAPERS_RIVALS = {"random": "random ties", "period": "the longest-lasting", "count": "the busiest"}
 
@@ -92,14 +95,13 @@ def compute(evidence: Evidence, rng: Generator) -> LinkPrediction:
     if not shares:
         return LinkPrediction(len(maskable), unmet, masks=0, rows=[], leads={})
 
-    weights = WEIGHTS
-    trials = [_trial(network, weights, maskable, shares, rng) for _ in range(repeats(len(network)))]
+    trials = [_trial(network, maskable, shares, rng) for _ in range(repeats(len(network)))]
     aucs = np.array(trials)
     stderrs = aucs.std(axis=0, ddof=1) / math.sqrt(len(aucs))
     rows = [
         Score(
             method=METHODS[method],
-            weight=list(weights)[weight],
+            weight=list(WEIGHTS)[weight],
             masked=shares[share],
             kept=KEPT[kept],
             auc=mean,
@@ -107,7 +109,7 @@ def compute(evidence: Evidence, rng: Generator) -> LinkPrediction:
         )
         for (share, method, weight, kept), mean in np.ndenumerate(aucs.mean(axis=0))
     ]
-    leads = _leads(aucs, list(weights)) if shares[-1] * len(network) >= MIN_SAMPLE else {}
+    leads = _leads(aucs) if shares[-1] * len(network) >= MIN_SAMPLE else {}
     return LinkPrediction(len(maskable), unmet, len(aucs), rows, leads)
 
 
@@ -123,13 +125,7 @@ def unlinked_pairs(graph: Graph, rng: Generator) -> Indices:
     return at_most(MAX_PAIRS, np.column_stack([a, b])[unlinked], rng).astype(np.int32)
 
 
-def _trial(
-    network: Network,
-    weights: dict[str, pl.Expr],
-    maskable: Ints,
-    shares: list[float],
-    rng: Generator,
-) -> Floats:
+def _trial(network: Network, maskable: Ints, shares: list[float], rng: Generator) -> Floats:
     """AUC by share masked, method, weight and share kept, with one mask of each size."""
     graph = network.graph
     shuffle = rng.permutation(len(network))
@@ -137,7 +133,7 @@ def _trial(
     def lightest_first(weight: pl.Expr) -> Indices:
         return ascending(network.table.select(weight).to_series().to_numpy(), shuffle)
 
-    orders = each(lightest_first, list(weights.values()))
+    orders = each(lightest_first, list(WEIGHTS.values()))
     aucs = []
     for share in shares:
         hidden = at_most(round(share * len(network)), maskable, rng)
@@ -152,7 +148,7 @@ def _trial(
     return np.array(aucs)
 
 
-def _leads(aucs: Floats, weights: list[str]) -> dict[str, Effect]:
+def _leads(aucs: Floats) -> dict[str, Effect]:
     """The lead of the first weight over each other one, averaged over all thinned graphs.
 
     Its error is the whole spread of one trial, since more masks do not give more networks.
@@ -161,7 +157,7 @@ def _leads(aucs: Floats, weights: list[str]) -> dict[str, Effect]:
     leads = by_trial_and_weight[:, :1] - by_trial_and_weight[:, 1:]
     return {
         name: Effect(value=float(lead.mean()), stderr=float(lead.std(ddof=1)))
-        for name, lead in zip(weights[1:], leads.T, strict=True)
+        for name, lead in zip(list(WEIGHTS)[1:], leads.T, strict=True)
     }
 
 
@@ -180,6 +176,12 @@ def judge(result: LinkPrediction) -> Judgement:
         f"{result.leads[rival]:+z.3f} against {label}" for rival, label in PAPERS_RIVALS.items()
     )
     sentence = f"Keeping the most regular ties changes the AUC by {one}, {two} and {three}."
+    if "outlook" in result.leads:
+        lead = result.leads["outlook"]
+        sentence += (
+            " Keeping those with the best outlook, which the paper does not try, changes it by "
+            f"{Effect(-lead.value, lead.stderr):+z.3f} against the most regular."
+        )
     if result.unmet:
         sentence += (
             f" Too few ties have another short path to hide {result.unmet[0]:.0%} or more of them."

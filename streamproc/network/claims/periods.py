@@ -36,8 +36,15 @@ class Concentration(msgspec.Struct):
     effect: Effect | None
 
 
+class Habit(msgspec.Struct):
+    """How many ties keep a rhythm of this many days, by their ``rhythm_days``."""
+
+    days: int
+    ties: int
+
+
 class Periods(msgspec.Struct):
-    """Where ties' spectra peak."""
+    """Where ties' spectra peak, and how many ties keep a rhythm."""
 
     log10_frequency_edges: list[float]
     peaks: list[list[int]]
@@ -47,6 +54,8 @@ class Periods(msgspec.Struct):
     span_only: float | None
     """The share of them whose strongest peak is at the tie's whole span."""
     rhythms: dict[str, Concentration]
+    """The paper's test of spectral peaks, for a ``day`` and a ``week``."""
+    habits: list[Habit] | None = None
 
 
 def compute(evidence: Evidence, rng: Generator) -> Periods:
@@ -54,6 +63,7 @@ def compute(evidence: Evidence, rng: Generator) -> Periods:
     strongest = network["period_1"]
     cycles = np.rint(network["span_minutes"] / strongest)
     with_peak = int(np.isfinite(strongest).sum())
+    by_days = network.table["rhythm_days"].drop_nulls().value_counts().sort("rhythm_days")
     return Periods(
         log10_frequency_edges=EDGES.tolist(),
         peaks=[_distribution(network[f"period_{rank}"]) for rank in (1, 2, 3)],
@@ -63,6 +73,7 @@ def compute(evidence: Evidence, rng: Generator) -> Periods:
             name: _concentration(strongest[cycles >= LEAST_CYCLES], minutes)
             for name, minutes in TESTED_MINUTES.items()
         },
+        habits=[Habit(days, ties) for days, ties in by_days.rows()],
     )
 
 
@@ -94,12 +105,25 @@ def judge(result: Periods) -> Judgement:
             )
     if not verdicts:
         reason = "Too few ties have their strongest spectral peak near a day or a week."
-        return Judgement(Verdict.THIN, reason)
+        return Judgement(Verdict.THIN, reason + _count_habits(result))
     best = next(v for v in (Verdict.HOLDS, Verdict.THIN, Verdict.FAILS) if v in verdicts)
     return Judgement(
         best,
         f"Of {result.ties:,} ties with a strongest spectral peak, {' and '.join(counts)}, while "
-        f"for {result.span_only:.0%} its period is merely how long the tie lasted.",
+        f"for {result.span_only:.0%} its period is merely how long the tie lasted."
+        + _count_habits(result),
+    )
+
+
+def _count_habits(result: Periods) -> str:
+    if result.habits is None:
+        return ""
+    ties = {habit.days: habit.ties for habit in result.habits}
+    daily = ties.pop(1, 0)
+    weekly = ties.pop(7, 0)
+    return (
+        f" Ties that keep a rhythm beyond chance: {daily:,} daily, {weekly:,} weekly and "
+        f"{sum(ties.values()):,} of another length."
     )
 
 
@@ -121,7 +145,19 @@ def draw(result: Periods, layer_names: Sequence[str]) -> dict[str, charts.Chart]
         "Period", type="log", tickvals=list(AXIS_MINUTES.values()), ticktext=list(AXIS_MINUTES)
     )
     y = charts.count_axis("Ties", largest=max(map(max, result.peaks)))
-    return {"peaks": charts.chart("The spectral peaks of ties", lines, x, y)}
+    habits = {
+        "every day" if habit.days == 1 else f"every {habit.days} days": habit.ties
+        for habit in result.habits or []
+    }
+    return {
+        "peaks": charts.chart("The spectral peaks of ties", lines, x, y),
+        "habits": charts.chart(
+            "Ties that keep a rhythm",
+            [charts.bars("ties", habits, 0)],
+            charts.count_axis("Ties", largest=max(habits.values(), default=0)),
+            charts.names_axis(),
+        ),
+    }
 
 
 TEST = NetworkTest(
@@ -130,7 +166,8 @@ TEST = NetworkTest(
     claim="The second paper finds that ties' strongest spectral peaks gather at a day and a week "
     "in office e-mail, at a day in family texts, and nowhere on a student network.",
     chart_guide="A spectral peak is not a habit: sleeping at night is enough for a spike at a "
-    "day, and long periods mostly reflect how long ties lasted.",
+    "day, and long periods mostly reflect how long ties lasted. A tie counts as keeping a rhythm "
+    "only if chance would match it less than once in a hundred times.",
     needs=Needs.SAMPLE,
     result=Periods,
     compute=compute,
