@@ -114,13 +114,14 @@ def _hints(log: Log, week: Ints, ids: pl.Series) -> Iterator[str]:
     if ids.str.strip_suffix(".0").n_unique() < len(ids):
         yield "Some ids occur both as 12 and as 12.0, and count as two people. Export them as text."
     for part in [part for part in log.parts if part.rows][:1]:
-        yield from filter(None, map(_column_hint, part.table.others()))
+        for name, values in part.table.sample.items():
+            if name not in part.table.columns.values() and (hint := _column_hint(name, values)):
+                yield hint
 
 
-def _column_hint(column: pl.Series) -> str | None:
+def _column_hint(name: str, sample: list[str]) -> str | None:
     """How --where could use a column, if its first values look like durations or kinds."""
-    name = column.name.strip()
-    values = column.cast(pl.String).drop_nulls().str.strip_chars()
+    values = pl.Series(sample, dtype=pl.String).str.strip_chars()
     values = values.filter(values != "")
     if values.is_empty():
         return None

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from streamproc.cli.main import app
 from streamproc.errors import StreamprocError
+from streamproc.reading.files import log as log_module
 from streamproc.reading.files import spool
 
 FOLDER = Path(__file__).parent / "cases"
@@ -89,7 +90,7 @@ def test_replay_streams_a_log_that_does_not_fit_in_memory(tmp_path, monkeypatch)
     log, options = FOLDER / "stray-year.csv", ["--timezone", "UTC"]
     analyze([log], options, tmp_path / "whole")
     monkeypatch.setattr(spool, "MEMORY_BYTES", 0)
-    monkeypatch.setattr(spool, "SORTED_AT_ONCE", 16)
+    monkeypatch.setattr(log_module, "SORTED_IN_MEMORY", 16)
     arguments = ["replay", str(log), *options, "--out", str(tmp_path / "spooled")]
     CliRunner().invoke(app, arguments, catch_exceptions=False)
     whole, spooled = (

@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 
 from streamproc.errors import StreamprocError
 from streamproc.reading import read_log, spreadsheet_safe
+from streamproc.reading.files import log as log_module
 from streamproc.reading.files import spool, text
 from streamproc.settings import Input
 
@@ -24,7 +25,7 @@ T = 1704708000
 def little_memory(monkeypatch, tmp_path):
     """Shrinks the limits so that a small log goes to disk, in the folder that this returns."""
     monkeypatch.setattr(spool, "MEMORY_BYTES", 100_000)
-    monkeypatch.setattr(spool, "SORTED_AT_ONCE", 2048)
+    monkeypatch.setattr(log_module, "SORTED_IN_MEMORY", 2048)
     monkeypatch.setattr(text, "BLOCK_BYTES", 20_000)
     (tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
@@ -81,6 +82,7 @@ def test_a_line_of_half_a_gigabyte_is_refused_in_little_memory(tmp_path):
     script = """
 import sys
 from streamproc.reading import read_log
+from streamproc.reading.files import log as log_module
 from streamproc.settings import Input
 try:
     read_log(sys.argv[1], Input(), "UTC")

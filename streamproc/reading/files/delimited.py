@@ -54,15 +54,8 @@ def delimited_table(
     heading = find_heading(name, sample, options)
     header = None if heading.header is None else first["text"][heading.header]
     start = first["line"][heading.first_row - 1] + 1 if heading.first_row else 1
-    rows = [row for row in sample[heading.first_row :] if any(row)]
-
-    def others() -> pl.DataFrame:
-        unused = heading.unused().items()
-        cells = {name: [row[at] if at < len(row) else "" for row in rows] for name, at in unused}
-        return pl.DataFrame(cells)
-
     read = partial(_read, blocks, dialect, heading, start, header)
-    return Table(name, _KINDS[dialect.separator], heading.described(), others, read)
+    return heading.table(name, _KINDS[dialect.separator], sample, read)
 
 
 def _sample(head: str, dialect: Dialect) -> tuple[pl.DataFrame, Sample]:
@@ -101,21 +94,21 @@ def _read(
     is_row = (
         (pl.col("line") >= start) & text.str.contains(dialect.content) & text.ne_missing(header)
     )
-    for frame in prefetch(records(blocks(), dialect)):
-        frame = frame.filter(is_row)
-        if frame.height:
-            yield _rows(frame, dialect, heading)
+    for table in prefetch(records(blocks(), dialect)):
+        table = table.filter(is_row)
+        if table.height:
+            yield _rows(table, dialect, heading)
 
 
-def _rows(frame: pl.DataFrame, dialect: Dialect, heading: Heading) -> Rows:
-    text, outcomes = frame["text"], all_used(frame.height)
+def _rows(table: pl.DataFrame, dialect: Dialect, heading: Heading) -> Rows:
+    text, outcomes = table["text"], all_used(table.height)
     too_long = text.str.len_bytes() > MAX_ROW_BYTES
     if too_long.any():
         mark(outcomes, too_long, RowOutcome.TOO_LONG)
         text = text.set(too_long, "")
-    columns, malformed = dialect.split(text, frame["loose"], sorted(set(heading.columns.values())))
+    columns, malformed = dialect.split(text, table["loose"], sorted(set(heading.columns.values())))
     cells = heading.complete({role: columns[index] for role, index in heading.columns.items()})
-    lines = as_ints(frame["line"])
+    lines = as_ints(table["line"])
 
     comments = as_mask(text.str.contains(rf"^\s*[{''.join(COMMENT_MARKS)}]"))
     mark(outcomes, comments, RowOutcome.COMMENT)

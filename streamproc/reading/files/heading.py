@@ -1,7 +1,7 @@
 """Finds the header, or the first row, among the first lines of a table, and chooses columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -9,6 +9,8 @@ import polars as pl
 
 from streamproc.errors import StreamprocError
 from streamproc.reading import fields
+from streamproc.reading.files.table import Table
+from streamproc.reading.rows import Rows
 from streamproc.reading.values.times import SMALLEST_UNIX
 from streamproc.settings import Input
 
@@ -34,13 +36,13 @@ class Heading:
     header: int | None = None
     person: str | None = None  # The source of every row, in a file that is named after them.
 
-    def described(self) -> dict[str, str]:
+    def table(
+        self, name: str, kind: str, sample: Sample, read: Callable[[], Iterator[Rows]]
+    ) -> Table:
         chosen = {role: self.names[index] for role, index in self.columns.items()}
-        return chosen if self.person is None else {"source": "the file's name", **chosen}
-
-    def unused(self) -> dict[str, int]:
-        used = set(self.columns.values())
-        return {name: index for index, name in enumerate(self.names) if index not in used}
+        owner = {} if self.person is None else {"source": "the file's name"}
+        values = {name: _column(sample[self.first_row :], at) for at, name in enumerate(self.names)}
+        return Table(name, kind, owner | chosen, values, read)
 
     def complete(self, cells: dict[str, pl.Series]) -> dict[str, pl.Series]:
         """Put a date before its clock, and add the source that the file's name gives."""
@@ -51,6 +53,10 @@ class Heading:
         if self.person is not None:
             cells["source"] = pl.repeat(self.person, len(cells["time"]), eager=True)
         return cells
+
+
+def _column(rows: Sample, index: int) -> list[str]:
+    return [row[index] for row in rows if 0 <= index < len(row) and row[index]]
 
 
 def is_comment(row: Sequence[str]) -> bool:
@@ -164,7 +170,7 @@ def _date_and_clock(columns: dict[str, int], names: Sequence[str], rows: Sample)
     """The two columns of the time, if the chosen one holds only dates or only clocks."""
 
     def holds(pattern: re.Pattern[str], index: int) -> bool:
-        cells = [row[index] for row in rows if 0 <= index < len(row) and row[index]]
+        cells = _column(rows, index)
         bare = (re.sub(r"^1899-12-3[01] |[ T]00:00:00[.0]*$", "", cell) for cell in cells)
         return 2 * sum(bool(pattern.fullmatch(cell)) for cell in bare) > len(cells)
 

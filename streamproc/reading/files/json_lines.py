@@ -31,20 +31,17 @@ def json_table(
     def read() -> Iterator[Rows]:
         line = 1
         for block in blocks():
-            frame = numbered_lines(block, line)
-            line += frame.height
-            frame = frame.filter(pl.col("text").str.contains(r"^\s*[^\s#%\x1a]"))
-            rows = reader.from_json(frame["text"].to_list(), as_ints(frame["line"]))
-            rows.outcomes[as_mask(frame["text"].str.len_bytes() > MAX_ROW_BYTES)] = (
+            table = numbered_lines(block, line)
+            line += table.height
+            table = table.filter(pl.col("text").str.contains(r"^\s*[^\s#%\x1a]"))
+            rows = reader.from_json(table["text"].to_list(), as_ints(table["line"]))
+            rows.outcomes[as_mask(table["text"].str.len_bytes() > MAX_ROW_BYTES)] = (
                 RowOutcome.TOO_LONG
             )
             yield rows
 
-    def others() -> pl.DataFrame:
-        unused = [key for key in names[:100] if key not in chosen.values()]
-        return pl.DataFrame({key: [str(one.get(key, "")) for one in flat] for key in unused})
-
-    return Table(name, "JSON Lines", chosen, others, read)
+    sample = {key: [str(one[key]) for one in flat if one.get(key) is not None] for key in names}
+    return Table(name, "JSON Lines", chosen, sample, read)
 
 
 def _leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -13,10 +13,11 @@ from streamproc.reading.files.result import TableResult
 from streamproc.reading.files.sources import open_tables
 from streamproc.reading.files.spool import Scratch, regrouped, sorted_by_second
 from streamproc.reading.rows import RowOutcome
-from streamproc.reading.rules import Rules
+from streamproc.reading.rules import CONTACTS, Rules
 from streamproc.reading.values.written import DayOrder
 from streamproc.settings import Input
 
+SORTED_IN_MEMORY = 2**22  # Contacts
 _BATCH_ROWS = 1_000_000
 
 
@@ -51,8 +52,9 @@ class Log:
 
     def in_time_order(self, rows: int) -> Iterator[pl.DataFrame]:
         """The contacts from first to last, `rows` at a time."""
-        runs = sorted_by_second(self.batches, self.contacts, self._scratch)
-        return regrouped(runs, rows)
+        if self.contacts > SORTED_IN_MEMORY:
+            return regrouped(sorted_by_second(self.batches(), CONTACTS, self._scratch), rows)
+        return pl.concat([CONTACTS.to_frame(), *self.batches()]).sort("second").iter_slices(rows)
 
     def why_empty(self) -> str | None:
         """Sentences that say why the log gave no contact. None if it gave some."""

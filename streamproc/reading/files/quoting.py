@@ -78,14 +78,14 @@ class Dialect:
     def _split_strictly(self, text: pl.Series, wanted: list[int]) -> dict[int, pl.Series]:
         names = [str(index) for index in range(wanted[-1] + 1)]
         lines = pl.concat([pl.Series([self.separator.join(names)]), text, pl.Series([""])])
-        frame = pl.read_csv(
+        table = pl.read_csv(
             lines.str.join("\n").cast(pl.Binary).item(),
             separator=self.separator,
             columns=wanted,
             infer_schema=False,
             truncate_ragged_lines=True,
         )
-        return {index: frame[str(index)] for index in wanted}
+        return {index: table[str(index)] for index in wanted}
 
 
 def numbered_lines(block: str, first: int) -> pl.DataFrame:
@@ -98,34 +98,34 @@ def records(blocks: Iterator[str], dialect: Dialect) -> Iterator[pl.DataFrame]:
     """The columns `text`, `line` and `loose`. A quoted cell may span lines, and blocks."""
     line, held = 1, ""
     for block in blocks:
-        frame, line = _records(held + block, line, dialect)
+        table, line = _records(held + block, line, dialect)
         held = ""
-        if len(opened := _open_quotes(frame)):  # The next block may close the last of them.
-            rest = frame[opened[-1] :]
+        if len(opened := _open_quotes(table)):  # The next block may close the last of them.
+            rest = table[opened[-1] :]
             if rest["text"].str.len_bytes().sum() + rest.height <= MAX_ROW_BYTES:
                 held, line = rest["text"].str.join("\n").item() + "\n", rest["line"][0]
-                frame = frame[: opened[-1]]
-        yield frame
+                table = table[: opened[-1]]
+        yield table
     if held:
         yield _records(held, line, dialect)[0]
 
 
 def _records(block: str, first: int, dialect: Dialect) -> tuple[pl.DataFrame, int]:
     """The records of a block, and the number of the line after it."""
-    frame = numbered_lines(block, first)
-    following = first + frame.height
-    frame = frame.with_columns(loose=dialect.is_loose(frame["text"], '"' in block))
-    if len(_open_quotes(frame)):
+    table = numbered_lines(block, first)
+    following = first + table.height
+    table = table.with_columns(loose=dialect.is_loose(table["text"], '"' in block))
+    if len(_open_quotes(table)):
         found = pl.Series([block]).str.extract_all(rf"[#%].*\n|{dialect.record}\n|.*\n").explode()
         spans = found.str.count_matches("\n", literal=True).cast(pl.Int64)
         text, lines = found.str.head(-1), first + spans.cum_sum() - spans
-        frame = pl.DataFrame({"text": text, "line": lines, "loose": dialect.is_loose(text, True)})
-    return frame, following
+        table = pl.DataFrame({"text": text, "line": lines, "loose": dialect.is_loose(text, True)})
+    return table, following
 
 
-def _open_quotes(frame: pl.DataFrame) -> pl.Series:
+def _open_quotes(table: pl.DataFrame) -> pl.Series:
     """The indices of the records that hold an odd number of quotes."""
-    if not frame["loose"].any():
+    if not table["loose"].any():
         return pl.Series(dtype=pl.UInt32)
-    loose = frame["loose"].arg_true()
-    return loose.filter(~frame["text"].gather(loose).str.contains(_PAIRED_QUOTES))
+    loose = table["loose"].arg_true()
+    return loose.filter(~table["text"].gather(loose).str.contains(_PAIRED_QUOTES))

@@ -1,19 +1,22 @@
 """One table of a log, read through, with the rules that need its whole column of times."""
 
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
+from streamproc.arrays import Ints
 from streamproc.errors import StreamprocError
 from streamproc.prefetch import prefetch
 from streamproc.reading.files.spool import Scratch, Spool
-from streamproc.reading.files.strays import Eras
+from streamproc.reading.files.strays import range_without_strays
 from streamproc.reading.files.table import Table
 from streamproc.reading.files.text import wrong_encoding
 from streamproc.reading.rows import RowOutcome, Rows
 from streamproc.reading.rules import Rules
 from streamproc.reading.values.written import DayOrder
+from streamproc.units import DAY
 
 _EXAMPLES = 3
 _MOST_MISFITS = 0.01
@@ -30,7 +33,7 @@ class TableResult:
         self.first_time: object = None
         self.stray_span: tuple[int, int] | None = None
         self._scratch = scratch
-        self._eras = Eras()
+        self.rows_by_day: Counter[int] = Counter()  # Of all rows with a readable time.
         self._examples: dict[RowOutcome, list[tuple[int, str]]] = {}
 
     @property
@@ -41,7 +44,7 @@ class TableResult:
         rules.start(self.order)
         runs = prefetch(filter(len, self.table.read()))
         for rows, (seconds, valid) in prefetch((rows, rules.choose(rows, now)) for rows in runs):
-            self._eras.add(seconds[valid])
+            self._count_days(seconds[valid] // DAY)
             for contacts in rules.contacts(rows, seconds):
                 self.contacts.append(contacts)
             self._account(rows)
@@ -49,6 +52,10 @@ class TableResult:
                 self.first_time = rows.cells["time"][int(valid.argmax())]
             if progress:
                 progress(len(rows))
+
+    def _count_days(self, days: Ints) -> None:
+        counts = np.bincount(days)
+        self.rows_by_day.update({int(day): int(counts[day]) for day in np.flatnonzero(counts)})
 
     def _account(self, rows: Rows) -> None:
         counts = np.bincount(rows.outcomes, minlength=len(RowOutcome))
@@ -89,7 +96,11 @@ class TableResult:
                 [RowOutcome.AMBIGUOUS_DATE],
             )
         small = self.counts[RowOutcome.SMALL_NUMBER]
-        if small and self._eras.latest() < _YEAR_2001 and small > _MOST_MISFITS * self.rows:
+        if (
+            small
+            and max(self.rows_by_day, default=0) * DAY < _YEAR_2001
+            and small > _MOST_MISFITS * self.rows
+        ):
             raise self._refusal(
                 "has times that are too small for Unix time. If they count seconds from some "
                 "start, give it, as in --time-origin 2024-01-08T00:00. If they are a spreadsheet's "
@@ -112,7 +123,7 @@ class TableResult:
         return StreamprocError("\n".join(lines))
 
     def reject_strays(self, rules: Rules) -> None:
-        first, last = self._eras.without_strays(self.rows, rules.since, rules.until)
+        first, last = range_without_strays(self.rows_by_day, self.rows, rules.since, rules.until)
         if np.isinf(first) and np.isinf(last):
             return
         is_kept = pl.col("second").is_between(first, last)

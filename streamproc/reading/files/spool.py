@@ -2,18 +2,15 @@
 
 import itertools
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from streamproc.arrays import Ints
 from streamproc.errors import StreamprocError
 
 MEMORY_BYTES = 2**29
-SORTED_AT_ONCE = 2**22
 
 
 class Scratch:
@@ -41,7 +38,7 @@ class Scratch:
 
 
 class Spool:
-    """A list of frames."""
+    """A list of tables, each held in memory or in a file."""
 
     def __init__(self, scratch: Scratch) -> None:
         self._scratch = scratch
@@ -49,19 +46,20 @@ class Spool:
         self._held_bytes = 0
         self.height = 0
 
-    def append(self, frame: pl.DataFrame) -> None:
-        if frame.is_empty():
+    def append(self, table: pl.DataFrame) -> None:
+        if table.is_empty():
             return
-        self.height += frame.height
-        size = int(frame.estimated_size()) + 32 * frame.height  # The estimate omits string views.
+        self.height += table.height
+        size = int(table.estimated_size()) + 32 * table.height  # The estimate omits string views.
         if size <= self._scratch.free_bytes and not self._scratch.overflowed:
             self._scratch.free_bytes -= size
             self._held_bytes += size
-            self._pieces.append(frame)
+            self._pieces.append(table)
         else:
-            self._scratch.overflowed = True  # From now on, as a small frame can pin a large buffer.
+            # Later tables go to disk too: a small one can keep a large buffer alive.
+            self._scratch.overflowed = True
             with self._scratch.new_file() as path:
-                frame.write_ipc(path, compression="lz4", compat_level=pl.CompatLevel.oldest())
+                table.write_ipc(path, compression="lz4", compat_level=pl.CompatLevel.oldest())
             self._pieces.append(path)
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
@@ -73,54 +71,42 @@ class Spool:
             if isinstance(piece, Path):
                 piece.unlink(missing_ok=True)
         self._scratch.free_bytes += self._held_bytes
-        self._pieces, self._held_bytes, self.height = [], 0, 0
+        self._pieces = []
+        self._held_bytes = 0
+        self.height = 0
 
 
-def regrouped(frames: Iterator[pl.DataFrame], rows: int) -> Iterator[pl.DataFrame]:
-    """The same rows in frames of one size, but for the last."""
+def regrouped(tables: Iterator[pl.DataFrame], rows: int) -> Iterator[pl.DataFrame]:
+    """The same rows in tables of one size, but for the last."""
     held: list[pl.DataFrame] = []
     height = 0
-    for frame in frames:
-        held.append(frame)
-        height += frame.height
+    for table in tables:
+        held.append(table)
+        height += table.height
         if height >= rows:
-            joined, whole = pl.concat(held), height - height % rows
+            joined = pl.concat(held)
+            whole = height - height % rows
             yield from joined[:whole].iter_slices(rows)
-            held, height = [joined[whole:]], height - whole
+            held = [joined[whole:]]
+            height -= whole
     if height:
         yield pl.concat(held)
 
 
 def sorted_by_second(
-    frames: Callable[[], Iterator[pl.DataFrame]], height: int, scratch: Scratch
+    tables: Iterator[pl.DataFrame], schema: pl.Schema, scratch: Scratch
 ) -> Iterator[pl.DataFrame]:
-    """Deal frames out to runs of time that fit in memory, and sort each run.
+    """Sort more rows than fit in memory. DuckDB keeps the excess in the temporary folder."""
+    import duckdb
+    import pyarrow as pa
 
-    The frames are gone through twice: to choose the runs' bounds, and to deal. A bound's own
-    second is a run by itself, which needs no sorting however many contacts share it.
-    """
-    bounds = _bounds(frames()) if height > SORTED_AT_ONCE else np.empty(0, np.int64)
-    runs = [Spool(scratch) for _ in range(2 * len(bounds) + 1)]
-    try:
-        for frame in frames():
-            seconds = frame["second"].to_numpy()
-            run = np.searchsorted(bounds, seconds) + np.searchsorted(bounds, seconds, "right")
-            parts = frame.with_columns(run=run).partition_by("run", as_dict=True, include_key=False)
-            for (number,), part in parts.items():
-                runs[number].append(part)
-        for number, spool in enumerate(runs):
-            if number % 2:
-                yield from spool
-            elif spool.height:
-                yield pl.concat(spool).sort("second")
-            spool.clear()
-    finally:
-        for spool in runs:
-            spool.clear()
-
-
-def _bounds(frames: Iterator[pl.DataFrame]) -> Ints:
-    step = max(1, SORTED_AT_ONCE // 2**10)
-    samples = np.sort(np.concatenate([np.sort(frame["second"])[::step] for frame in frames]))
-    per_run = SORTED_AT_ONCE // step
-    return np.unique(samples[per_run::per_run])
+    batches = (batch for table in tables for batch in table.to_arrow().to_batches())
+    source = pa.RecordBatchReader.from_batches(schema.to_frame().to_arrow().schema, batches)
+    with scratch.new_file() as folder, duckdb.connect() as database:
+        try:
+            database.execute("SET memory_limit = '512MB'; SET temp_directory = ?", [str(folder)])
+            yield from map(
+                pl.DataFrame, database.from_arrow(source).order("second").to_arrow_reader()
+            )
+        except duckdb.Error as error:
+            raise OSError(error) from None

@@ -1,23 +1,21 @@
-"""What every container offers."""
+"""What every kind of file offers to the rules."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-
-import polars as pl
 
 from streamproc.reading.rows import Rows
 
 
 @dataclass(frozen=True)
 class Table:
-    """A file, a sheet or a frame whose columns have been chosen."""
+    """A file, a sheet or a Polars table whose columns have been chosen."""
 
     name: str
     kind: str
     columns: dict[str, str]  # The name or position of each role's column.
-    others: Callable[[], pl.DataFrame]  # The first values of the columns that have no role.
+    sample: dict[str, list[str]]  # The first values of every column, by its name or position.
     read: Callable[[], Iterator[Rows]]  # May be called again.
 
 
 def empty_table(name: str) -> Table:
-    return Table(name, "empty", {}, pl.DataFrame, lambda: iter(()))
+    return Table(name, "empty", {}, {}, lambda: iter(()))

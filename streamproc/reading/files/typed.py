@@ -84,10 +84,8 @@ def _typed_table(
     options: Input,
     first_line: int,
 ) -> Table:
-    written = [column for column in head if column.dtype == pl.String or column.dtype.is_temporal()]
-    texts = {column.name: cells.from_column(column, "").fill_null("") for column in written}
     sample = list(
-        zip(*(texts.get(column, [""] * head.height) for column in head.columns), strict=True)
+        zip(*(cells.from_column(column, "").fill_null("") for column in head), strict=True)
     )
     heading = named_heading(name, head.columns, sample, options)
     chosen = {role: heading.names[index] for role, index in heading.columns.items()}
@@ -100,7 +98,4 @@ def _typed_table(
             yield Rows(lines, heading.complete(found), all_used(frame.height))
             line += frame.height
 
-    def others() -> pl.DataFrame:
-        return pl.DataFrame({name: cells.from_column(head[name], "") for name in heading.unused()})
-
-    return Table(name, kind, heading.described(), others, read)
+    return heading.table(name, kind, sample, read)

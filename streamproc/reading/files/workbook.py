@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from streamproc.arrays import Ints
 from streamproc.errors import StreamprocError
-from streamproc.reading.files.heading import SAMPLE_ROWS, Heading, find_heading
+from streamproc.reading.files.heading import SAMPLE_ROWS, find_heading
 from streamproc.reading.files.table import Table, empty_table
 from streamproc.reading.rows import RowOutcome, Rows, all_used, as_mask
 from streamproc.reading.values import cells
@@ -75,24 +74,20 @@ def _check_size(path: Path, name: str) -> None:
 def _table(name: str, sheet: pl.DataFrame, options: Input) -> Table:
     filled = sheet.select(pl.any_horizontal(pl.all().str.contains(r"\S"))).to_series()
     is_row = as_mask(filled) & ~as_mask(sheet[:, 0].str.contains(r"^[#%] "))
-    sheet, lines = sheet.filter(is_row), np.flatnonzero(is_row) + 1
+    sheet = sheet.filter(is_row)
+    lines = np.flatnonzero(is_row) + 1
     sample = [[(cell or "").strip() for cell in row] for row in sheet[:SAMPLE_ROWS].iter_rows()]
     heading = find_heading(name, sample, options)
-    body, lines = sheet[heading.first_row :], lines[heading.first_row :]
+    body = sheet[heading.first_row :]
 
     def read() -> Iterator[Rows]:
-        yield _rows(body, lines, heading)
+        columns = heading.columns.items()
+        found = heading.complete(
+            {role: cells.from_column(body[:, at], role) for role, at in columns}
+        )
+        outcomes = all_used(body.height)
+        if found["time"].str.ends_with(" 00:00:00").all():  # How a workbook holds bare dates.
+            outcomes[:] = RowOutcome.NO_TIME_OF_DAY
+        yield Rows(lines[heading.first_row :], found, outcomes)
 
-    def others() -> pl.DataFrame:
-        return pl.DataFrame({name: body[:SAMPLE_ROWS, at] for name, at in heading.unused().items()})
-
-    return Table(name, "workbook", heading.described(), others, read)
-
-
-def _rows(body: pl.DataFrame, lines: Ints, heading: Heading) -> Rows:
-    columns = heading.columns.items()
-    found = heading.complete({role: cells.from_column(body[:, at], role) for role, at in columns})
-    outcomes = all_used(body.height)
-    if found["time"].str.ends_with(" 00:00:00").all():  # How a workbook holds bare dates.
-        outcomes[:] = RowOutcome.NO_TIME_OF_DAY
-    return Rows(lines, found, outcomes)
+    return heading.table(name, "workbook", sample, read)
