@@ -86,7 +86,7 @@ def forms(log: pl.DataFrame) -> dict[str, tuple[Writer, Input]]:
     return {name: (write, Input()) for name, write in plain.items()} | {
         "Asterisk": (
             partial(asterisk(log).write_csv, include_header=False, quote_style="always"),
-            Input(format="asterisk"),
+            Input(format="asterisk", input_timezone=ZONE),
         ),
         "CSV, --phone-region": (log.write_csv, Input(phone_region="GB")),
     }

@@ -21,15 +21,14 @@ def inspect(logs: Logs, model: Model, options: Input, as_json: Json = False) -> 
 
     Example: streamproc inspect calls.csv --timezone Europe/Helsinki
     """
-    from streamproc.reading import read_log
-    from streamproc.reading.summary import summarise
+    from streamproc.reading import read_log, summarise
 
     with progress_bars() as advance:
         log = read_log(
             logs, options, model.timezone, progress=lambda rows: advance("Reading", rows, None)
         )
         with log:
-            summary = summarise(log, options, model.timezone)
+            summary = summarise(log, options, model.timezone, model.merge_within)
     sections = (_files, _account, _busiest, _heat_map, _hints)
     texts = ("\n".join(map(_printable, section(summary))) for section in sections)
     show(as_json, summary, "\n\n".join(filter(None, texts)))
@@ -55,14 +54,17 @@ def _files(summary: dict[str, Any]) -> Iterator[str]:
 def _account(summary: dict[str, Any]) -> Iterator[str]:
     from streamproc.reading.rows import RowOutcome
 
-    zone, input_zone = summary["timezone"], summary["input_timezone"]
+    zone = summary["timezone"]
+    input_zone = summary["input_timezone"]
     written_in = f"; times that name no zone are in {input_zone}" if input_zone != zone else ""
     yield f"Zone       {zone or 'none: times are taken as the wall clock'}{written_in}"
     if span := summary["span"]:
         yield f"Span       {span['first']} to {span['last']}"
     yield "Network    {people:,} people, {ties:,} ties, {contacts:,} contacts".format(**summary)
-    used, filtered, rejected = summary["used"], summary["filtered"], summary["rejected"].values()
-    yield f"Rows       {used:,} used, {filtered:,} filtered, {sum(rejected):,} rejected"
+    rejected = sum(summary["rejected"].values())
+    yield "Rows       {used:,} used, {filtered:,} filtered, {0:,} rejected".format(
+        rejected, **summary
+    )
     for reason, count in summary["rejected"].items():
         yield f"{count:>12,} {reason}: {RowOutcome[reason.upper()].detail}"
     if strays := summary["strays"]:

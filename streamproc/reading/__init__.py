@@ -7,6 +7,7 @@ leaves the meaning of each cell to `values`.
 from streamproc.reading.feeds.events import EventReader, Events, Reject, as_events
 from streamproc.reading.feeds.registry import RegistryUnavailable
 from streamproc.reading.files.log import Log, Tally, read_log, spreadsheet_safe
+from streamproc.reading.files.summary import summarise
 from streamproc.reading.values.ids import canonical_ids, read_ids
 from streamproc.reading.values.times import time_range
 
@@ -22,5 +23,6 @@ __all__ = [
     "read_ids",
     "read_log",
     "spreadsheet_safe",
+    "summarise",
     "time_range",
 ]

@@ -1,13 +1,17 @@
-"""The tests of --where."""
+"""The tests of --where and --incoming."""
 
 import math
 import operator
 import re
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
+from streamproc.arrays import Mask
 from streamproc.errors import StreamprocError
+from streamproc.reading.rows import as_mask
+from streamproc.reading.values.durations import as_numbers
 
 _COMPARISONS = {
     "!=": operator.ne,
@@ -19,51 +23,74 @@ _COMPARISONS = {
     "<": operator.lt,
 }
 _CONDITION = re.compile(rf"([^=!<>]+)({'|'.join(_COMPARISONS)})(.*)", re.DOTALL)
-_DIALLED = re.compile(r"[0+][0-9]")  # A phone number, which is text.
-_DURATION = r"^([0-9]+):([0-9]{2})(?::([0-9]{2}))?$"
+# The word joins two conditions only if a sign follows it. Otherwise it is part of a value.
+_OR = re.compile(r"\s+or\s+(?=[^=!<>]+(?:[=<>]|!=))", re.IGNORECASE)
+_AND = re.compile(r"\s+and\s+(?=[^=!<>]+(?:[=<>]|!=))", re.IGNORECASE)
+_PHONE_NUMBER = re.compile(r"[0+][0-9]")  # Compared as text, so that its zero or plus counts.
 
 
 @dataclass(frozen=True)
 class Condition:
+    """One comparison of a column with a value."""
+
+    role: str  # The key of the column's cells in `Rows`.
     field: str
     sign: str
     value: str
 
-    @property
-    def role(self) -> str:
-        return f"where {self.field}"
-
-    def passes(self, cells: pl.Series) -> pl.Series:
+    def passes(self, cells: pl.Series) -> Mask:
         """Compare as numbers if the value is one, and otherwise as text in any case."""
         compare = _COMPARISONS[self.sign]
         text = cells.fill_null("").str.strip_chars()
         number = _number(self.value)
-        if number is None or (_DIALLED.match(self.value) and self.sign[0] in "=!"):
-            passed: pl.Series = compare(text.str.to_lowercase(), self.value.lower())
-        else:
-            passed = compare(_numbers(text), number)
-        return passed.fill_null(self.sign == "!=")
+        if number is None or (_PHONE_NUMBER.match(self.value) and self.sign[0] in "=!"):
+            return as_mask(compare(text.str.to_lowercase(), self.value.lower()))
+        return as_mask(compare(as_numbers(text), number).fill_null(self.sign == "!="))
 
 
-def parse_condition(text: str) -> Condition:
-    """Read one --where.
+@dataclass(frozen=True)
+class RowTest:
+    """One --where or --incoming. A row passes if it meets any of the conditions."""
 
-    >>> parse_condition("duration > 0")
-    Condition(field='duration', sign='>', value='0')
+    option: str  # As the user wrote it, with its flag.
+    alternatives: tuple[Condition, ...]
+
+    def passes(self, cells: dict[str, pl.Series]) -> Mask:
+        passed: Mask = np.any([one.passes(cells[one.role]) for one in self.alternatives], axis=0)
+        return passed
+
+
+def parse_test(flag: str, text: str) -> RowTest:
+    """Read the value of --where or --incoming.
+
+    >>> test = parse_test("--where", "duration > 0 or type=sms")
+    >>> [(one.field, one.sign, one.value) for one in test.alternatives]
+    [('duration', '>', '0'), ('type', '=', 'sms')]
     """
-    match = _CONDITION.fullmatch(text.strip())
-    if not match:
-        raise StreamprocError(
-            f"--where {text!r} is not a test. Write a column, one of = != < <= > >=, and a value, "
-            "in quotes for the shell: --where 'duration>0'."
-        )
-    condition = Condition(match[1].strip(), match[2], match[3].strip().strip("'\""))
-    if condition.sign[0] in "<>" and _number(condition.value) is None:
-        raise StreamprocError(
-            f"--where {text!r} needs a number after {condition.sign}. "
-            "To choose by time, use --since and --until."
-        )
-    return condition
+    option = f"{flag} {text!r}"
+    if _AND.search(text):
+        raise StreamprocError(f"{option} has 'and'. Give {flag} once for each test that must pass.")
+    alternatives = []
+    for part in _OR.split(text.strip()):
+        match = _CONDITION.fullmatch(part)
+        if not match:
+            raise StreamprocError(
+                f"{option} is not a test. Write a column, one of = != < <= > >=, and a value, "
+                f"in quotes for the shell: {flag} 'duration>0'."
+            )
+        field, sign, value = (group.strip() for group in match.groups())
+        if re.search(r"""^[^'"].*\sor\s""", value, re.IGNORECASE):
+            raise StreamprocError(
+                f"{option} needs a whole test on each side of 'or', as in 'type=call or type=sms'. "
+                "If the word is part of the value, put the value in quotes."
+            )
+        value = value.strip("'\"")
+        if sign[0] in "<>" and _number(value) is None:
+            raise StreamprocError(
+                f"{option} needs a number after {sign}. To choose by time, use --since and --until."
+            )
+        alternatives.append(Condition(f"{flag[2:]} {field}", field, sign, value))
+    return RowTest(option, tuple(alternatives))
 
 
 def _number(text: str) -> float | None:
@@ -71,15 +98,3 @@ def _number(text: str) -> float | None:
         return float(text) if math.isfinite(float(text)) else None
     except ValueError:
         return None
-
-
-def _numbers(text: pl.Series) -> pl.Series:
-    """Numbers with a decimal point or comma. Durations such as 0:01:30 count as seconds."""
-    numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    if numbers.has_nulls():
-        first, second, third = (
-            part.cast(pl.Float64) for part in text.str.extract_groups(_DURATION).struct.unnest()
-        )
-        short = first * 60 + second
-        numbers = numbers.fill_null((short * 60 + third).fill_null(short))
-    return numbers.fill_nan(None)

@@ -7,14 +7,16 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import polars as pl
 from msgspec.structs import astuple
 
 from streamproc.arrays import Ints
-from streamproc.reading.fields import CORE, find_name, wanted_fields
-from streamproc.reading.rows import MAX_ROW_BYTES, RowOutcome, Rows, all_used, mark
+from streamproc.reading.fields import CORE, candidates, two_candidates, wanted_fields, with_owner
+from streamproc.reading.rows import MAX_ROW_BYTES, Outcomes, RowOutcome, Rows, all_used, mark
 from streamproc.reading.values.cells import from_values
 from streamproc.settings import Input
+
+# The fields in which `replay` sends a contact's attributes. Any event may have them.
+STATED = ("contact_direction", "contact_duration", "contact_offset")
 
 _decode = msgspec.json.Decoder().decode
 _NOT_JSON = (ValueError, TypeError, RecursionError)
@@ -23,14 +25,27 @@ _REMEMBERED_KEY_BYTES = 4096
 
 
 class RecordReader:
-    """Picks the wanted fields out of records. `likely` has the names to try first, by role."""
+    """Picks the wanted fields out of records.
+
+    Parameters
+    ----------
+    options
+        The input settings.
+    likely
+        By role, the name that most records are expected to use. It only affects the speed.
+    """
 
     def __init__(self, options: Input, likely: dict[str, str] | None = None) -> None:
-        self.fields = {"source": None} | wanted_fields(options)
-        self._names = [
-            (likely or {}).get(role, field or role) for role, field in self.fields.items()
-        ]
-        self._decode_exact = _exact_decoder(self._names)
+        self._options = options
+        self.fields = wanted_fields(options)
+        self._unnamed = {role for role, field in self.fields.items() if field is None}
+        names = {role: field or role for role, field in self.fields.items()} | (likely or {})
+        self._names = list(dict.fromkeys([*names.values(), *STATED]))
+        self._getters = {
+            role: attrgetter(_slot(self._names.index(name)))
+            for role, name in (names | {name: name for name in STATED}).items()
+        }
+        self._decode_exact = _exact_decoder(self._names, len(set(names.values())))
 
     def from_json(self, values: Sequence[bytes | str | None], lines: Ints) -> Rows:
         too_long = []
@@ -39,21 +54,18 @@ class RecordReader:
             values = [None if len(value or "") > MAX_ROW_BYTES else value for value in values]
         exact = decode_all(values, self._decode_exact)
         if all(exact):
-            return Rows(lines, self._cells(exact), all_used(len(values)))
+            columns = {role: list(map(get, exact)) for role, get in self._getters.items()}
+            return self._rows(lines, columns, all_used(len(values)))
         rows = self.from_records(self._as_dicts(exact, values), lines)
         rows.outcomes[too_long] = RowOutcome.TOO_LONG
         return rows
 
-    def _cells(self, exact: list[Any]) -> dict[str, pl.Series]:
-        return {
-            role: from_values(list(map(attrgetter(_slot(index)), exact)), role)
-            for index, role in enumerate(self.fields)
-        }
-
     def _as_dicts(self, exact: list[Any], values: Sequence[Any]) -> list[Any]:
         """Decode in full the values that the short cut did not take."""
-        left = [value for value, one in zip(values, exact, strict=True) if not one]
-        rest, names = iter(decode_all(left)), self._names
+        rest = iter(
+            decode_all([value for value, one in zip(values, exact, strict=True) if not one])
+        )
+        names = self._names
         return [dict(zip(names, astuple(one), strict=True)) if one else next(rest) for one in exact]
 
     def from_records(self, records: Sequence[Any], lines: Ints) -> Rows:
@@ -62,23 +74,43 @@ class RecordReader:
             mapped = [isinstance(record, Mapping) for record in records]
             mark(outcomes, ~np.array(mapped, bool), RowOutcome.MALFORMED)
             records = [dict(one) if ok else {} for one, ok in zip(records, mapped, strict=True)]
-        cells = {}
+        shapes = set(map(tuple, records))  # The distinct sequences of keys.
+        if unclear := set(filter(self.is_ambiguous, shapes)):
+            is_unclear = np.array([tuple(record) in unclear for record in records])
+            mark(outcomes, is_unclear, RowOutcome.AMBIGUOUS_FIELD)
+        columns = {}
         for role, field in self.fields.items():
-            values, absent = _column(records, role, field)
+            columns[role], absent = _column(records, role, field, len(shapes) == 1)
             if absent and role in CORE:
-                outcomes[absent] = np.where(
-                    outcomes[absent], outcomes[absent], RowOutcome.MISSING_FIELD
-                )
-            cells[role] = from_values(values, role)
-        return Rows(lines, cells, outcomes)
+                mark(outcomes, np.isin(np.arange(len(records)), absent), RowOutcome.MISSING_FIELD)
+        for name in set().union(*shapes).intersection(STATED):
+            columns[name] = [record.get(name) for record in records]
+        return self._rows(lines, columns, outcomes)
+
+    def is_ambiguous(self, keys: Sequence[Any]) -> bool:
+        """Whether two keys could fill one role. Never if each role's own name is a key."""
+        if self._unnamed.issubset(keys):
+            return False
+        return (
+            two_candidates(self.fields, [key for key in keys if isinstance(key, str)]) is not None
+        )
+
+    def _rows(self, lines: Ints, columns: dict[str, list[Any]], outcomes: Outcomes) -> Rows:
+        cells = {
+            role: from_values(values, role)
+            for role, values in columns.items()
+            if role not in STATED or values.count(None) < len(values)
+        }
+        return Rows(lines, with_owner(cells, self._options), outcomes)
 
 
-def _exact_decoder(names: list[str]) -> Callable[[Any], Any]:
-    """A short cut for the objects that have each field under its very name."""
-    if len(set(names)) < len(names) or not all(map(str.isidentifier, names)):
+def _exact_decoder(names: list[str], required: int) -> Callable[[Any], Any]:
+    """A short cut for the objects that have the first `required` fields under these very names."""
+    if not all(map(str.isidentifier, names)):
         return lambda value: None
     slots = {_slot(index): name for index, name in enumerate(names)}
-    return msgspec.json.Decoder(msgspec.defstruct("Event", slots, rename=slots, gc=False)).decode
+    members = [(slot, Any) if at < required else (slot, Any, None) for at, slot in enumerate(slots)]
+    return msgspec.json.Decoder(msgspec.defstruct("Event", members, rename=slots, gc=False)).decode
 
 
 def _slot(index: int) -> str:
@@ -97,7 +129,9 @@ def decode_all(values: Sequence[Any], decode: Callable[[Any], Any] = _decode) ->
     return records
 
 
-def _column(records: Sequence[Any], role: str, field: str | None) -> tuple[list[Any], list[int]]:
+def _column(
+    records: Sequence[Any], role: str, field: str | None, same_keys: bool
+) -> tuple[list[Any], list[int]]:
     """Each record's value for a role, and the indices of the records that have none."""
     try:
         values: Iterable[Any] = records
@@ -106,7 +140,7 @@ def _column(records: Sequence[Any], role: str, field: str | None) -> tuple[list[
         return list(values), []
     except (LookupError, TypeError):
         pass
-    if "." not in (field or "") and len(set(map(tuple, records))) == 1:  # All have the same keys.
+    if "." not in (field or "") and same_keys:
         key = _key(records[0], role, field)
         found = [record.get(key, _MISSING) for record in records]
     else:
@@ -143,5 +177,5 @@ def _key(record: dict[Any, Any], role: str, field: str | None) -> object:
 @lru_cache(maxsize=1024)
 def _find_key(role: str, field: str | None, keys: str) -> object:
     names = keys.split("\0")
-    index = find_name(role, field, names)
-    return _MISSING if index is None else names[index]
+    found = candidates(role, field, names)
+    return names[found[0]] if found else _MISSING

@@ -1,7 +1,10 @@
-"""What every container is turned into, and the reasons why a row may give no contact."""
+"""What files and feeds are cut into, and the reasons why a row may give no contact."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import IntEnum, auto
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,11 +19,16 @@ MAX_ROW_BYTES = 2**20
 LIST_SEPARATOR = "\0"  # Joins the members of a list into one cell.
 STAND_IN = "\x01"  # Takes the place of a NUL in the input, and is rejected as a NUL would be.
 
+EMPTY_CELL = r"NULL|null|NaN|NA|N/A|n/a|#N/A|\\N"  # How programs write that a value is missing.
+
 Outcomes = NDArray[np.uint8]
 
 
 class RowOutcome(IntEnum):
-    """What became of a row. All after FILTERED are rejects, and all from MALFORMED unreadable."""
+    """What became of a row.
+
+    Those after FILTERED are rejects. Those from MALFORMED on also mean that it was unreadable.
+    """
 
     USED = 0
     FILTERED = auto()
@@ -44,6 +52,10 @@ class RowOutcome(IntEnum):
     SMALL_NUMBER = auto()
     OUT_OF_RANGE = auto()
     FUTURE = auto()
+    BAD_DURATION = auto()
+    BAD_ZONE = auto()
+    AMBIGUOUS_FIELD = auto()
+    UNKNOWN_SCHEMA = auto()
 
     @property
     def reason(self) -> str:
@@ -71,10 +83,14 @@ _DETAILS = {
     "rounded": "A spreadsheet has rounded a number, as in 1.7E+09. Export the column as text.",
     "bad_time": "The time is empty or in no known form. Give its pattern with --time-format.",
     "no_time_of_day": "The date has no time of day, so it has no hour of the week.",
-    "ambiguous_date": "Day and month cannot be told apart. Give the order with --time-format.",
+    "ambiguous_date": "Day or month could come first. Give --time-format day-first or month-first.",
     "small_number": "The time is too small for Unix time. Give its start with --time-origin.",
     "out_of_range": "The time is before 1970 or after 2106.",
     "future": "The time is more than a day ahead of this machine's clock.",
+    "bad_duration": "The duration is not seconds or like 0:01:30, or is over 31 days.",
+    "bad_zone": "The zone is neither a name like Europe/Paris nor an offset like +01:00.",
+    "ambiguous_field": "Two fields could be the same thing. Give --source, --target and --time.",
+    "unknown_schema": "The schema registry has no schema with this event's id.",
 }
 
 
@@ -85,6 +101,7 @@ class Rows:
     lines: Ints
     cells: dict[str, pl.Series]  # By role. All are text, except that times may be datetimes.
     outcomes: Outcomes
+    effects: Counter[str] = field(default_factory=Counter)  # How many rows each option acted on.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -96,7 +113,7 @@ def all_used(count: int) -> Outcomes:
 
 
 def mark(outcomes: Outcomes, where: Mask | pl.Series, outcome: RowOutcome) -> None:
-    """Give a outcome to some rows. A row keeps the first one it gets."""
+    """Give an outcome to some rows. A row keeps the first one it gets."""
     outcomes[(outcomes == 0) & (as_mask(where) if isinstance(where, pl.Series) else where)] = (
         outcome.value
     )
@@ -105,6 +122,15 @@ def mark(outcomes: Outcomes, where: Mask | pl.Series, outcome: RowOutcome) -> No
 def merge(outcomes: Outcomes, later: Outcomes) -> None:
     """Take over a later rule's outcomes for the rows that have none."""
     np.copyto(outcomes, later, where=outcomes == 0)
+
+
+def by_distinct(
+    cells: pl.Series, convert: Callable[[str], Any], dtype: Any = pl.String
+) -> pl.Series:
+    """Convert a column of text that has no nulls, with one call for each distinct value."""
+    distinct = cells.unique()
+    converted = pl.Series([convert(text) for text in distinct.to_list()], dtype=dtype)
+    return converted.gather(cells.cast(pl.Enum(distinct)).to_physical())
 
 
 def as_mask(flags: pl.Series) -> Mask:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from streamproc.errors import StreamprocError
 from streamproc.settings.group import Group, check_zone, setting
 
 LayoutName = Literal["asterisk", "freeswitch", "cucm", "bandicoot", "flowkit"]
@@ -16,10 +17,19 @@ class Input(Group):
     source: str | None = setting(None, "Column or field of the sender: a name, a.path or position.")
     target: str | None = setting(None, "Column or field of the receiver or receivers.")
     time: str | None = setting(None, "Column or field of the time.")
+    owner: str | None = setting(None, "Id of the other end of every row, in one person's call log.")
+    incoming: tuple[str, ...] = setting(
+        (), "Rows that pass a test go from target to source: direction=Incoming."
+    )
+    duration: str | None = setting(None, "Column or field of the duration: seconds, or 0:01:30.")
+    timezone_column: str | None = setting(
+        None, "Column or field of each contact's own zone or offset. Empty means --timezone."
+    )
+    own_offsets: bool = setting(False, "Take each contact's local hour from its time's offset.")
     format: LayoutName | None = setting(None, "A known export layout.")
     encoding: str | None = setting(None, "Of text files with no byte-order mark. Default: utf-8.")
     time_format: str | None = setting(
-        None, "strptime pattern of the times, such as %d/%m/%Y %H:%M."
+        None, "A pattern such as %d/%m/%Y %H:%M, or day-first, month-first, excel or local-epoch."
     )
     time_origin: str | None = setting(None, "The time from which small numbers count seconds.")
     input_timezone: str | None = setting(None, "Zone of times that name none. Default: --timezone.")
@@ -28,7 +38,9 @@ class Input(Group):
     )
     since: str | None = setting(None, "Use contacts from this local date or time on.")
     until: str | None = setting(None, "Use contacts before this local date or time.")
-    where: tuple[str, ...] = setting((), "Use rows that pass a test: type=call, 'duration>0'.")
+    where: tuple[str, ...] = setting(
+        (), "Use rows that pass a test: 'duration>0', 'type=call or type=sms'."
+    )
     exclude: Path | tuple[str, ...] | None = setting(
         None, "File with one id a line, whose contacts are left out.", flag_type=Path | None
     )
@@ -40,3 +52,13 @@ class Input(Group):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_zone("input_timezone", self.input_timezone)
+        if self.owner is not None and not self.owner.strip():
+            raise StreamprocError("--owner is empty. Give the id of the person whose log this is.")
+        if self.owner and self.source and self.target:
+            raise StreamprocError(
+                "--owner is one end of every row. Leave out --source or --target."
+            )
+        if self.owner and self.format not in (None, "bandicoot"):
+            raise StreamprocError(f"--format {self.format} has both ends. Leave out --owner.")
+        if self.own_offsets and self.timezone_column:
+            raise StreamprocError("Give either --own-offsets or --timezone-column, not both.")

@@ -3,6 +3,7 @@
 import json
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 
 from streamproc.reading import EventReader, read_log
@@ -21,7 +22,8 @@ def read(tmp_path_factory):
             (folder / "log").write_bytes(log.encode() if isinstance(log, str) else log)
             log = folder / "log"
         with read_log(log, Input(**options), timezone, now=NOW) as opened:
-            contacts = sorted(row for batch in opened.batches() for row in batch.rows())
+            table = pl.concat([opened.schema.to_frame(), *opened.batches()])
+            contacts = sorted(table["a", "b", "second"].rows())
             opened.write_rejects(folder / "rejects.csv")
         rows = [line.rsplit(",", 2) for line in (folder / "rejects.csv").read_text().splitlines()]
         rejects = sorted((int(line), reason) for _, line, reason in rows[1:])
@@ -29,7 +31,13 @@ def read(tmp_path_factory):
         assert tally.rows == tally.used + tally.filtered + sum(tally.rejected.values())
         assert (len(contacts), len(rejects)) == (opened.contacts, sum(tally.rejected.values()))
         assert all(a < b and 0 <= second < 2**32 for a, b, second in contacts)
-        return SimpleNamespace(contacts=contacts, rejects=rejects, **vars(tally))
+        return SimpleNamespace(
+            contacts=contacts,
+            table=table,
+            rejects=rejects,
+            why_empty=opened.why_empty(),
+            **vars(tally),
+        )
 
     return read
 
@@ -42,7 +50,9 @@ def feed():
         values = [e if isinstance(e, bytes | None) else json.dumps(e).encode() for e in events]
         got = EventReader(Input(**options), timezone).read(values, NOW)
         rejects = [(reject.index, reject.reason) for reject in got.rejects]
-        contacts = sorted(got.contacts.rows())
-        return SimpleNamespace(contacts=contacts, rejects=rejects, filtered=got.filtered, raw=got)
+        contacts = sorted(got.contacts["a", "b", "second"].rows())
+        return SimpleNamespace(
+            contacts=contacts, rejects=rejects, table=got.contacts, filtered=got.filtered, raw=got
+        )
 
     return feed

@@ -56,7 +56,7 @@ def test_records_may_hold_datetimes_and_numpy_values():
     times = [datetime(2024, 1, 8, 11), datetime.fromtimestamp(T, UTC), np.int64(T), pd.NaT]
     records = [{"source": np.int64(1), "target": ("b",), "time": time} for time in times]
     found = EventReader(Input(), "Europe/Paris").read_records([*records, "text"], T)
-    assert found.contacts.rows() == [("1", "b", T)] * 3
+    assert found.contacts.rows() == [("1", "b", T, 1)] * 3
     assert [reject[:2] for reject in found.rejects] == [(3, "bad_time"), (4, "malformed")]
 
 
@@ -64,4 +64,4 @@ def test_a_frame_of_records():
     frame = pl.DataFrame([GOOD, GOOD | {"target": "a"}])
     for records in (frame, frame.to_pandas()):
         found = EventReader(Input(), "UTC").read_records(records, T)
-        assert (found.contacts.rows(), found.rejects[0][:2]) == ([("a", "b", T)], (1, "self"))
+        assert (found.contacts.rows(), found.rejects[0][:2]) == ([("a", "b", T, 1)], (1, "self"))

@@ -1,6 +1,7 @@
 """streamproc inspect"""
 
 import json
+import shlex
 
 import pytest
 from typer.testing import CliRunner
@@ -41,12 +42,45 @@ def test_it_shows_how_the_log_is_read(inspect):
         "Strays     1980-01-06",
         "336        8  voicemail",
         "Mon  " + " " * 20 + "█" * 16 + " " * 12,
-        "--where 'type=call'",
+        "--where type=call",
         "--where 'duration>0'",
     ):
         assert fact in shown
     assert "\x1b" not in shown
     assert "between 01:00 and 06:00" not in shown
+
+
+def hints(tmp_path, lines, *options):
+    (tmp_path / "log").write_text("\n".join(lines))
+    arguments = ["inspect", str(tmp_path / "log"), "--timezone", "UTC", "--json", *options]
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    return json.loads(result.stdout)["hints"]
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        "--incoming 'Call type=Incoming'",
+        "--duration 'Length (s)'",
+        "--timezone-column tz",
+        "--own-offsets",
+        "--merge-within 60",
+    ],
+)
+def test_a_suggested_option_works_and_is_not_suggested_again(tmp_path, option):
+    lines = [
+        "user,other,time,Call type,Length (s),tz",
+        "a,b,2024-01-08T10:00:00+01:00,Outgoing,60,Europe/Paris",
+        "b,a,2024-01-08T11:00:03+02:00,Incoming,60,Europe/Helsinki",
+    ]
+    columns = "--source", "user", "--target", "other"
+    assert option in " ".join(hints(tmp_path, lines, *columns))
+    assert option not in " ".join(hints(tmp_path, lines, *columns, *shlex.split(option)))
+
+
+def test_rows_that_name_the_caller_are_not_turned_round(tmp_path):
+    lines = ["from,to,time,direction", f"a,b,{MONDAY},inbound", f"a,c,{MONDAY},outbound"]
+    assert "--incoming" not in " ".join(hints(tmp_path, lines))
 
 
 def test_a_wrong_zone_is_pointed_out(inspect):

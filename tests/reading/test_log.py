@@ -52,7 +52,7 @@ def test_a_log_larger_than_memory_comes_back_whole_and_in_order(little_memory, t
         assert [len(batch) for batch in ordered] == [3000, 3000, 3000, 1000]
         assert pl.concat(ordered)["second"].is_sorted()
         for batches in (ordered, log.batches(), log.batches()):
-            assert_frame_equal(pl.concat(batches), frame, check_row_order=False)
+            assert_frame_equal(pl.concat(batches).drop("direction"), frame, check_row_order=False)
     assert sum(progress) == 10_000
     assert not list(little_memory.iterdir())
 

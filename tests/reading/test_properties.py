@@ -20,8 +20,9 @@ PIECES = [
     *("source", "target", "time", "a", "b", "Ann@x.org", "<b@y.org>", "unknown", "-1"),
     *("1704708000", "184", "1e400", ".5", "2024-01-08", "03/01/2024", "25/01/2024", "10:00"),
     *(":00", "20240108", "1000", "+01:00", "PM", "Jan", '""', '{"source":"a",'),
+    *("sip:", "tel:", "201", "+447700900001", "Bo (201)"),
     *("source,target,time\n", "a,b,1704708000\n"),
-    *'TZ@Éİ٣,;|"#%{}[]:\\ \t\n\r\0\x1a\u0301\ufeff\u2028',
+    *"TZ@Éİ٣,;|\"#%{}[]()<>~=&':\\ \t\n\r\0\x1a\u0301\ufeff\u2028",
 ]
 texts = st.lists(st.sampled_from(PIECES), max_size=6).map("".join) | st.text(max_size=6)
 scalars = texts | st.integers() | st.floats() | st.booleans() | st.none()
@@ -77,7 +78,7 @@ def test_clean_contacts_stay_as_they_are(feed, people, second):
     event = {"source": people[0], "target": people[1:], "time": second}
     first = feed(event, time_origin="1970-01-01")
     again = feed(*as_events(first.raw.contacts))
-    assert (again.contacts, again.rejects) == (first.contacts, [])
+    assert (sorted(again.table.rows()), again.rejects) == (sorted(first.table.rows()), [])
 
 
 @settings(max_examples=60)

@@ -13,13 +13,14 @@ from streamproc.reading.files.heading import (
     SAMPLE_ROWS,
     Heading,
     Sample,
+    fewest_columns,
     find_header,
     find_heading,
     is_comment,
-    looks_like_time,
 )
 from streamproc.reading.files.quoting import SPACES, Dialect, records
 from streamproc.reading.files.table import Table
+from streamproc.reading.files.time_columns import looks_like_time
 from streamproc.reading.rows import (
     MAX_ROW_BYTES,
     RowOutcome,
@@ -49,13 +50,13 @@ def delimited_table(
     separators = [] if _KONECT.match(head) else [one for one in _KINDS if one in head]
     dialects = [Dialect(separator) for separator in dict.fromkeys([*separators, SPACES])]
     samples = {dialect: _sample(head, dialect) for dialect in dialects}
-    dialect = max(samples, key=lambda one: _fitness(samples[one][1], one, options))
+    dialect = max(samples, key=lambda one: _separator_score(samples[one][1], one, options))
     first, sample = samples[dialect]
     heading = find_heading(name, sample, options)
     header = None if heading.header is None else first["text"][heading.header]
     start = first["line"][heading.first_row - 1] + 1 if heading.first_row else 1
     read = partial(_read, blocks, dialect, heading, start, header)
-    return heading.table(name, _KINDS[dialect.separator], sample, read)
+    return heading.table(name, _KINDS[dialect.separator], read)
 
 
 def _sample(head: str, dialect: Dialect) -> tuple[pl.DataFrame, Sample]:
@@ -68,14 +69,14 @@ def _sample(head: str, dialect: Dialect) -> tuple[pl.DataFrame, Sample]:
         .filter(~is_comment | ~is_comment.shift(-20, fill_value=False) | (pl.col("line") == 1))
         .head(SAMPLE_ROWS)
     )
-    texts = first["text"].str.head(2**16).str.replace(r"^\s*([#%]) *", "$1")
+    texts = first["text"].str.head(2**16).str.replace(r"^\s*([#%]) *(?:Fields: *)?", "$1")
     cells = dialect.split_loosely(texts).list.head(_SAMPLE_COLUMNS).to_list()
     return first, [[(cell or "").strip() for cell in row] for row in cells]
 
 
-def _fitness(sample: Sample, dialect: Dialect, options: Input) -> tuple[bool, float]:
+def _separator_score(sample: Sample, dialect: Dialect, options: Input) -> tuple[bool, float]:
     """The best separator reveals a header, or else most rows that have a time in a cell."""
-    rows = [row for row in sample if len(row) >= 3 and not is_comment(row)]
+    rows = [row for row in sample if len(row) >= fewest_columns(options) and not is_comment(row)]
     timed = sum(any(map(looks_like_time, row)) for row in rows)
     score = timed + len(rows) / (SAMPLE_ROWS + 1)
     if dialect.separator == SPACES:  # Spaces also occur in titles, names and times.
@@ -101,7 +102,8 @@ def _read(
 
 
 def _rows(table: pl.DataFrame, dialect: Dialect, heading: Heading) -> Rows:
-    text, outcomes = table["text"], all_used(table.height)
+    text = table["text"]
+    outcomes = all_used(table.height)
     too_long = text.str.len_bytes() > MAX_ROW_BYTES
     if too_long.any():
         mark(outcomes, too_long, RowOutcome.TOO_LONG)

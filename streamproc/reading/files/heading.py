@@ -3,68 +3,56 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 
 import polars as pl
 
 from streamproc.errors import StreamprocError
 from streamproc.reading import fields
+from streamproc.reading.files import time_columns
 from streamproc.reading.files.table import Table
+from streamproc.reading.files.time_columns import Columns, looks_like_time
+from streamproc.reading.formats import format_of
 from streamproc.reading.rows import Rows
-from streamproc.reading.values.times import SMALLEST_UNIX
 from streamproc.settings import Input
 
 COMMENT_MARKS = ("#", "%")
 SAMPLE_ROWS = 200
 
-Sample = Sequence[Sequence[str]]
+Sample = Sequence[Sequence[str]]  # A table's first rows. Cells are trimmed, and may be empty.
 
-_NUMBER = re.compile(r"[-+]?\d{1,20}([.,]\d*)?([eE][-+]?\d+)?", re.ASCII)
-_CLOCK = re.compile(r"\d\d?[:.]\d\d([:.]\d\d([.,]\d+)?)? ?([ap]m|z|[+-][\d:]+)?", re.IGNORECASE)
-_DATE = re.compile(r"\d{1,4}[-/.](\d\d?|[a-z]{3})[-/.]\d{1,4}|\d{8}", re.IGNORECASE)
-_MOMENT = re.compile(r"(\w{3,9},? ){0,2}\d.{4,40}\d:\d\d.{0,40}|\d{8}[ T]\d{4}.{0,20}")
-_SQL_TYPE = re.compile(r"(INTEGER|UNIQUEIDENTIFIER|VARCHAR\(\d+\))?")
+_SQL_TYPE = re.compile(r"(INTEGER|UNIQUEIDENTIFIER|VARCHAR\(\d+\))?")  # CUCM's second line.
 
 
 @dataclass(frozen=True)
 class Heading:
     """Where a table's rows start, and which column fills each role."""
 
-    first_row: int
-    names: list[str]  # Positions, if there is no header.
+    options: Input
+    names: Sequence[str]  # Positions, if there is no header.
+    values: Columns
     columns: dict[str, int]  # With the role "date" if date and clock have a column each.
+    first_row: int = 0
     header: int | None = None
-    person: str | None = None  # The source of every row, in a file that is named after them.
 
-    def table(
-        self, name: str, kind: str, sample: Sample, read: Callable[[], Iterator[Rows]]
-    ) -> Table:
+    def table(self, name: str, kind: str, read: Callable[[], Iterator[Rows]]) -> Table:
         chosen = {role: self.names[index] for role, index in self.columns.items()}
-        owner = {} if self.person is None else {"source": "the file's name"}
-        values = {name: _column(sample[self.first_row :], at) for at, name in enumerate(self.names)}
-        return Table(name, kind, owner | chosen, values, read)
+        return Table(name, kind, chosen, dict(zip(self.names, self.values, strict=True)), read)
 
     def complete(self, cells: dict[str, pl.Series]) -> dict[str, pl.Series]:
-        """Put a date before its clock, and add the source that the file's name gives."""
+        """Put a date before its clock, and add the owner."""
         if "date" in cells:  # A spreadsheet pads a date with midnight, and a clock with a day.
             date = cells.pop("date").str.replace(r"[ T]00:00:00[.0]*$", "")
             clock = cells["time"].str.replace(r"^1899-12-3[01] ", "")
             cells["time"] = date + " " + clock
-        if self.person is not None:
-            cells["source"] = pl.repeat(self.person, len(cells["time"]), eager=True)
-        return cells
-
-
-def _column(rows: Sample, index: int) -> list[str]:
-    return [row[index] for row in rows if 0 <= index < len(row) and row[index]]
+        return fields.with_owner(cells, self.options)
 
 
 def is_comment(row: Sequence[str]) -> bool:
     return bool(row) and row[0].startswith(COMMENT_MARKS)
 
 
-def looks_like_time(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell) or _DATE.match(cell) or _MOMENT.fullmatch(cell))
+def fewest_columns(options: Input) -> int:
+    return 2 if options.owner else 3
 
 
 def find_header(sample: Sample, options: Input) -> int | None:
@@ -85,7 +73,7 @@ def find_header(sample: Sample, options: Input) -> int | None:
 
 
 def find_heading(name: str, sample: Sample, options: Input) -> Heading:
-    """Choose the columns of a table from its first rows, which are trimmed and may be empty."""
+    """Choose the columns of a table that may have titles, and may lack a header."""
     header = find_header(sample, options)
     if header is None:
         first_row, header = _first_row(name, sample, options)
@@ -96,11 +84,13 @@ def find_heading(name: str, sample: Sample, options: Input) -> Heading:
         start += 1
     heading = named_heading(name, sample[header], sample[start:], options)
     # In files that were joined, or sorted with their header, rows come before it too.
-    width, time = len(sample[header]), heading.columns["time"]
+    width = len(sample[header])
     earlier = (
         index
         for index, row in enumerate(sample[:header])
-        if len(row) == width and sum(map(bool, row)) >= 3 and _holds_moment(row, time)
+        if len(row) == width
+        and sum(map(bool, row)) >= 3
+        and _has_time(row, heading.columns["time"])
     )
     return replace(heading, first_row=next(earlier, start), header=header)
 
@@ -108,83 +98,90 @@ def find_heading(name: str, sample: Sample, options: Input) -> Heading:
 def named_heading(name: str, names: Sequence[str], rows: Sample, options: Input) -> Heading:
     """Choose among columns that have names."""
     wanted = fields.wanted_fields(options)
-    columns = fields.find_columns(wanted, names)
-    fields.check_columns(name, wanted, columns, names)
-    columns |= _date_and_clock(columns, names, rows)
-    return Heading(0, list(names), columns, None, _person(name, wanted))
+    fields.refuse_two_candidates(name, wanted, names)
+    return _heading(name, wanted, names, _columns(rows, len(names)), options, by_position=False)
 
 
 def _first_row(name: str, sample: Sample, options: Input) -> tuple[int, int | None]:
-    """The first row that holds a time, and the row of unknown names before it, if there is one."""
+    """The first row of data, and the header of unknown names before it, if there is one."""
+    fewest = fewest_columns(options)
     rows = [(index, row) for index, row in enumerate(sample) if any(row) and not is_comment(row)]
-    wide = [(index, row) for index, row in rows if len(row) >= 3]
-    time = fields.position(fields.wanted_fields(options)["time"])
-    timed = [(index, row) for index, row in wide if _holds_moment(row, 2 if time is None else time)]
-    timed = timed or [(index, row) for index, row in wide if any(map(looks_like_time, row))]
+    wide = [(index, row) for index, row in rows if len(row) >= fewest]
     if not wide:
-        first = rows[0][1] if rows else []
+        cells = ", ".join(repr(cell[:60]) for cell in (rows[0][1] if rows else []))
         raise StreamprocError(
             f"{name} is not a table of source, target and time. Its first row has the columns: "
-            f"{', '.join(repr(cell[:60]) for cell in first)}. --source, --target and --time "
-            "need a column each, separated by commas, semicolons, tabs, | or spaces."
+            f"{cells}. --source, --target and --time need a column each, separated by commas, "
+            "semicolons, tabs, | or spaces. For one person's log, give their id with --owner."
         )
-    if not fields.layout_of(options).has_header:
+    time = fields.position(fields.wanted_fields(options)["time"])
+    timed = [(index, row) for index, row in wide if _has_time(row, 2 if time is None else time)]
+    timed = timed or [(index, row) for index, row in wide if any(map(looks_like_time, row))]
+    if not format_of(options).has_header:
         return (timed or wide)[0][0], None
     if not timed:
         return wide[0][0] + 1, wide[0][0]
     start, first = timed[0]
-    before = [(index, row) for index, row in wide if index < start and len(row) >= len(first) - 1]
+    before = [(index, row) for index, row in rows if index < start and sum(map(bool, row)) >= 2]
     for index, row in reversed(before):
-        if sum(map(bool, row)) >= 3 and not any(map(looks_like_time, row)):
+        is_full = sum(map(bool, row)) >= fewest and len(row) >= len(first) - 1
+        if is_full and not any(map(looks_like_time, row)):
             return index + 1, index
-    return next((index for index, row in before if sum(map(bool, row)) >= 2), start), None
+    # Earlier lines of about the same width, or with just two ids, are rows that lack a time.
+    untimed = (index for index, row in before if len(row) == 2 or len(row) >= len(first) - 1)
+    return next(untimed, start), None
 
 
-def _holds_moment(row: Sequence[str], index: int) -> bool:
+def _has_time(row: Sequence[str], index: int) -> bool:
     return index < len(row) and not is_comment(row) and looks_like_time(row[index])
 
 
+def _columns(rows: Sample, width: int) -> Columns:
+    rows = [row for row in rows if not is_comment(row)]
+    return [[row[at] for row in rows if at < len(row) and row[at]] for at in range(width)]
+
+
 def _without_header(name: str, sample: Sample, first_row: int, options: Input) -> Heading:
-    rows = [row for row in sample[first_row:] if any(row) and not is_comment(row)]
+    rows = [row for row in sample[first_row:] if not is_comment(row)]
     names = [str(number + 1) for number in range(max(map(len, rows)))]
-    usual = {"source": "1", "target": "2", "time": "4" if _is_konect(sample, rows) else "3"}
-    chosen = fields.wanted_fields(options)
-    chosen |= {role: usual[role] for role, field in chosen.items() if not field}
-    columns = fields.find_columns(chosen, names)
-    fields.check_columns(f"{name}, which has no header,", chosen, columns, names)
-    columns |= _date_and_clock(columns, names, rows)
-    return Heading(first_row, names, columns, None, _person(name, chosen))
+    values = _columns(rows, len(names))
+    wanted = fields.wanted_fields(options)
+    by_position = wanted["time"] is None
+    if not options.owner:
+        filled = [column for column in values if column]
+        weighted = time_columns.has_weight_third(filled, "".join(sample[0]).startswith("%"))
+        usual = {"source": "1", "target": "2", "time": "4" if weighted else "3"}
+        wanted |= {role: usual[role] for role, field in wanted.items() if not field}
+    heading = _heading(f"{name}, which has no header,", wanted, names, values, options, by_position)
+    return replace(heading, first_row=first_row)
 
 
-def _is_konect(sample: Sample, rows: Sample) -> bool:
-    """Whether the third column is a weight, and the fourth the time."""
-    pairs = [row[2:] for row in rows if len(row) == 4 and all(map(_NUMBER.fullmatch, row[2:]))]
-    if 2 * len(pairs) <= len(rows):
-        return False
-    has_banner = "".join(sample[0]).startswith("%")
-    sizes = [[float(cell.replace(",", ".")) for cell in pair] for pair in pairs]
-    return has_banner or all(weight < SMALLEST_UNIX <= time for weight, time in sizes)
-
-
-def _date_and_clock(columns: dict[str, int], names: Sequence[str], rows: Sample) -> dict[str, int]:
-    """The two columns of the time, if the chosen one holds only dates or only clocks."""
-
-    def holds(pattern: re.Pattern[str], index: int) -> bool:
-        cells = _column(rows, index)
-        bare = (re.sub(r"^1899-12-3[01] |[ T]00:00:00[.0]*$", "", cell) for cell in cells)
-        return 2 * sum(bool(pattern.fullmatch(cell)) for cell in bare) > len(cells)
-
-    time = columns["time"]
-    free = [index for index in range(len(names)) if index not in columns.values()]
-    if holds(_CLOCK, time) and not holds(_DATE, time):
-        dated = [index for index in free if fields.simplified(names[index]) in fields.DATE_NAMES]
-        date = next((index for index in [*dated, time - 1] if holds(_DATE, index)), None)
-        return {"date": date} if date in free and date is not None else {}
-    if time + 1 in free and holds(_DATE, time) and holds(_CLOCK, time + 1):
-        is_clock = names[time + 1].isdigit() or re.search("time|hour", names[time + 1].lower())
-        return {"date": time, "time": time + 1} if is_clock else {}
-    return {}
-
-
-def _person(name: str, wanted: dict[str, str | None]) -> str | None:
-    return None if "source" in wanted else PurePath(name.removesuffix(".gz")).stem
+def _heading(
+    name: str,
+    wanted: fields.Wanted,
+    names: Sequence[str],
+    values: Columns,
+    options: Input,
+    by_position: bool,
+) -> Heading:
+    """Choose columns, and refuse a choice that their first values speak against."""
+    columns = fields.choose_columns(name, wanted, names, options)
+    columns |= time_columns.date_and_clock(columns, names, values)
+    problem = None
+    for role, pattern in format_of(options).expects.items():
+        cells = values[columns[role]]
+        if values[columns["time"]] and not any(re.fullmatch(pattern, cell) for cell in cells):
+            problem = (
+                f"is not laid out as --format {options.format} expects: column "
+                f"{names[columns[role]]} is not the {role}. Leave out --format"
+            )
+    is_default = not (options.time or options.time_format or options.format)
+    if is_default and (doubt := time_columns.doubt_about_time(columns, names, values, by_position)):
+        problem = f"may not have its time in column {names[columns['time']]}: {doubt}"
+    if problem:
+        pairs = list(zip(names, values, strict=True))[:30]
+        shown = ", ".join(f"{column[:40]} = {cells[0][:40]!r}" for column, cells in pairs if cells)
+        raise StreamprocError(
+            f"{name} {problem}. Give --source, --target and --time. The first values are: {shown}."
+        )
+    return Heading(options, names, values, columns)

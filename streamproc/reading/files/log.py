@@ -9,11 +9,12 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from streamproc.reading.files.advice import check_options, what_filtered
 from streamproc.reading.files.result import TableResult
 from streamproc.reading.files.sources import open_tables
 from streamproc.reading.files.spool import Scratch, regrouped, sorted_by_second
 from streamproc.reading.rows import RowOutcome
-from streamproc.reading.rules import CONTACTS, Rules
+from streamproc.reading.rules import Rules, contacts_schema, with_schema
 from streamproc.reading.values.written import DayOrder
 from streamproc.settings import Input
 
@@ -32,14 +33,32 @@ class Tally:
 
 
 class Log:
-    """The contacts of some files. Close it, or use `with`, to remove its temporary files."""
+    """The contacts of some files, as `read_log` returns them.
 
-    def __init__(self, parts: list[TableResult], scratch: Scratch) -> None:
-        self.parts, self._scratch = parts, scratch
-        self.contacts = sum(part.contacts.height for part in parts)
-        counts = sum((part.counts for part in parts), np.zeros(len(RowOutcome), np.int64)).tolist()
+    Close it, or use `with`, to remove its temporary files.
+
+    Attributes
+    ----------
+    contacts
+        How many there are, duplicates included.
+    schema
+        The columns of its tables of contacts: `a`, `b`, `second`, `direction`, and `duration` and
+        `offset` if any row has one.
+    tally
+        What became of the rows.
+    """
+
+    def __init__(self, results: list[TableResult], rules: Rules, scratch: Scratch) -> None:
+        self.results = results
+        self._rules = rules
+        self._scratch = scratch
+        self.contacts = sum(result.contacts.height for result in results)
+        self.schema = contacts_schema(name for one in results for name in one.contact_columns)
+        counts = sum((one.counts for one in results), np.zeros(len(RowOutcome), np.int64)).tolist()
         rejected = {
-            f.reason: counts[f] for f in RowOutcome if f > RowOutcome.FILTERED and counts[f]
+            outcome.reason: counts[outcome]
+            for outcome in RowOutcome
+            if outcome > RowOutcome.FILTERED and counts[outcome]
         }
         self.tally = Tally(
             sum(counts), counts[RowOutcome.USED], counts[RowOutcome.FILTERED], rejected
@@ -47,14 +66,14 @@ class Log:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The contacts, duplicates included, in no particular order."""
-        frames = (frame.drop("line") for part in self.parts for frame in part.contacts)
-        return regrouped(frames, _BATCH_ROWS)
+        tables = (table for result in self.results for table in result.contacts)
+        return regrouped((with_schema(table, self.schema) for table in tables), _BATCH_ROWS)
 
     def in_time_order(self, rows: int) -> Iterator[pl.DataFrame]:
         """The contacts from first to last, `rows` at a time."""
         if self.contacts > SORTED_IN_MEMORY:
-            return regrouped(sorted_by_second(self.batches(), CONTACTS, self._scratch), rows)
-        return pl.concat([CONTACTS.to_frame(), *self.batches()]).sort("second").iter_slices(rows)
+            return regrouped(sorted_by_second(self.batches(), self.schema, self._scratch), rows)
+        return pl.concat([self.schema.to_frame(), *self.batches()]).sort("second").iter_slices(rows)
 
     def why_empty(self) -> str | None:
         """Sentences that say why the log gave no contact. None if it gave some."""
@@ -64,8 +83,7 @@ class Log:
         if not tally.rows:
             return "The log has no rows."
         lines = [f"None of the {tally.rows:,} rows gave a contact."]
-        if tally.filtered:
-            lines.append(f"  {tally.filtered:,} filtered by an option.")
+        lines += [f"  {line}" for line in what_filtered(self.results, self._rules, tally.filtered)]
         for reason, count in tally.rejected.items():
             lines.append(f"  {count:,} rejected as {reason}: {RowOutcome[reason.upper()].detail}")
         return "\n".join(lines)
@@ -75,9 +93,9 @@ class Log:
         reasons = pl.Series([outcome.reason for outcome in RowOutcome])
         with Path(path).open("wb") as file:
             file.write(b"file,line,reason\n")
-            for part in self.parts:
-                name = pl.lit(part.table.name.encode(errors="replace").decode())
-                for rejects in regrouped(iter(part.rejects), _BATCH_ROWS):
+            for result in self.results:
+                name = pl.lit(result.table.name.encode(errors="replace").decode())
+                for rejects in regrouped(iter(result.rejects), _BATCH_ROWS):
                     rejects.select(
                         file=spreadsheet_safe(name),
                         line="line",
@@ -102,48 +120,64 @@ def read_log(
     now: float | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> Log:
-    """Read a path, several paths, folders, "-" for standard input, or a Polars or pandas frame.
+    """Read a log through, and account for each of its rows.
 
-    `progress` is called with the number of rows just read.
+    Parameters
+    ----------
+    sources
+        A path, several paths, folders, "-" for standard input, or a Polars or pandas table.
+    options
+        The input settings.
+    timezone
+        Where the people live. With None, times must be wall-clock times, and are kept as they are.
+    now
+        The Unix time by which a row is in the future. By default, this machine's.
+    progress
+        Called with the number of rows just read.
 
-    >>> frame = pl.DataFrame({"From": ["bo", "bo"], "To": ["ann", "bo"], "Time": 1704708000})
-    >>> with read_log(frame, Input(), "UTC") as log:
+    Examples
+    --------
+    >>> table = pl.DataFrame({"From": ["bo", "bo"], "To": ["ann", "bo"], "Time": 1704708000})
+    >>> with read_log(table, Input(), "UTC") as log:
     ...     next(log.batches()).rows(), log.tally.rejected
-    ([('ann', 'bo', 1704708000)], {'self': 1})
+    ([('ann', 'bo', 1704708000, 2)], {'self': 1})
     """
     now = time.time() if now is None else now
-    rules, scratch = Rules(options, timezone), Scratch()
+    rules = Rules(options, timezone)
+    scratch = Scratch()
     try:
-        parts = []
+        results = []
         for table in open_tables(sources, options, scratch):
-            parts.append(TableResult(table, scratch, DayOrder(learns=True)))
-            parts[-1].read(rules, now, progress)
-        for index, day_first in _misread(parts).items():
-            parts[index].discard()
-            parts[index] = TableResult(parts[index].table, scratch, DayOrder(day_first))
-            parts[index].read(rules, now, None)
-        for part in parts:
-            part.check(encoding_given=options.encoding is not None)
-            part.reject_strays(rules)
+            results.append(TableResult(table, scratch, DayOrder(learns=True)))
+            results[-1].read(rules, now, progress)
+        for index, day_first in _to_read_again(results).items():
+            results[index].discard()
+            results[index] = TableResult(results[index].table, scratch, DayOrder(day_first))
+            results[index].read(rules, now, None)
+        for result in results:
+            result.check(encoding_given=options.encoding is not None)
+            result.reject_strays(rules)
+        check_options(results, rules)
     except BaseException:
         scratch.close()
         raise
-    return Log(parts, scratch)
+    return Log(results, rules, scratch)
 
 
-def _misread(parts: list[TableResult]) -> dict[int, bool]:
-    """The parts that were read before their order of day and month was known, with that order.
+def _to_read_again(results: list[TableResult]) -> dict[int, bool]:
+    """The results that were read before their order of day and month was known, with that order.
 
     A file that does not show its order, such as one day's, takes the one that all others show.
     """
-    own = [part.own_order() for part in parts]
+    own = [result.own_order() for result in results]
     shown = {order for order in own if order is not None}
     shared = shown.pop() if len(shown) == 1 else None
     orders = [shared if order is None else order for order in own]
     return {
         index: order
-        for index, (part, order) in enumerate(zip(parts, orders, strict=True))
-        if order is not None and (part.order.guessed or part.order.day_first not in (None, order))
+        for index, (result, order) in enumerate(zip(results, orders, strict=True))
+        if order is not None
+        and (result.order.left_open or result.order.day_first not in (None, order))
     }
 
 

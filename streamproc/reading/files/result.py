@@ -15,20 +15,25 @@ from streamproc.reading.files.table import Table
 from streamproc.reading.files.text import wrong_encoding
 from streamproc.reading.rows import RowOutcome, Rows
 from streamproc.reading.rules import Rules
-from streamproc.reading.values.written import DayOrder
+from streamproc.reading.values.written import DayOrder, patterns_for
 from streamproc.units import DAY
 
 _EXAMPLES = 3
 _MOST_MISFITS = 0.01
 _YEAR_2001 = 10**9
+_SHOWN_ROLE = {RowOutcome.BAD_DURATION: "duration", RowOutcome.BAD_ZONE: "zone"}
 
 
 class TableResult:
     """The contacts and rejects of one table, each with its line."""
 
     def __init__(self, table: Table, scratch: Scratch, order: DayOrder) -> None:
-        self.table, self.order = table, order
-        self.contacts, self.rejects = Spool(scratch), Spool(scratch)
+        self.table = table
+        self.order = order
+        self.contacts = Spool(scratch)
+        self.rejects = Spool(scratch)
+        self.contact_columns: set[str] = set()
+        self.effects: Counter[str] = Counter()  # How many rows each option acted on.
         self.counts = np.zeros(len(RowOutcome), np.int64)
         self.first_time: object = None
         self.stray_span: tuple[int, int] | None = None
@@ -41,15 +46,17 @@ class TableResult:
         return int(self.counts.sum())
 
     def read(self, rules: Rules, now: float, progress: Callable[[int], None] | None) -> None:
-        rules.start(self.order)
+        columns = self.table.columns
+        rules.start(self.order, f"{columns.get('date', '')} {columns.get('time', '')}".strip())
         runs = prefetch(filter(len, self.table.read()))
-        for rows, (seconds, valid) in prefetch((rows, rules.choose(rows, now)) for rows in runs):
-            self._count_days(seconds[valid] // DAY)
-            for contacts in rules.contacts(rows, seconds):
+        for rows, values in prefetch((rows, rules.choose(rows, now)) for rows in runs):
+            self._count_days(values.seconds[values.has_time] // DAY)
+            self.contact_columns.update(values.optional)
+            for contacts in rules.contacts(rows, values):
                 self.contacts.append(contacts)
             self._account(rows)
-            if self.first_time is None and valid.any():
-                self.first_time = rows.cells["time"][int(valid.argmax())]
+            if self.first_time is None and values.has_time.any():
+                self.first_time = rows.cells["time"][int(values.has_time.argmax())]
             if progress:
                 progress(len(rows))
 
@@ -60,6 +67,7 @@ class TableResult:
     def _account(self, rows: Rows) -> None:
         counts = np.bincount(rows.outcomes, minlength=len(RowOutcome))
         self.counts += counts
+        self.effects += rows.effects
         rejected = rows.outcomes > RowOutcome.FILTERED
         self.rejects.append(
             pl.DataFrame({"line": rows.lines[rejected], "outcome": rows.outcomes[rejected]})
@@ -68,11 +76,12 @@ class TableResult:
             outcome for outcome in RowOutcome if outcome >= RowOutcome.MALFORMED and counts[outcome]
         ):
             examples = self._examples.setdefault(outcome, [])
+            role = _SHOWN_ROLE.get(outcome, "time")
             for index in np.flatnonzero(rows.outcomes == outcome)[
                 : _EXAMPLES - len(examples)
             ].tolist():
-                time = rows.cells["time"][index : index + 1].cast(pl.String).item()
-                examples.append((int(rows.lines[index]), time or ""))
+                cell = rows.cells.get(role, rows.cells["time"])[index : index + 1]
+                examples.append((int(rows.lines[index]), cell.cast(pl.String).item() or ""))
 
     def own_order(self) -> bool | None:
         """Whether the table's dates put the day first, if they show it."""
@@ -80,7 +89,7 @@ class TableResult:
         if few > _MOST_MISFITS * many:
             raise StreamprocError(
                 f"{self.table.name} has dates with the day first and dates with the month first. "
-                "Export it again, or choose one order with --time-format."
+                "Export it again, or give --time-format day-first or month-first."
             )
         return self.order.only_day_first == many if many else None
 
@@ -90,9 +99,10 @@ class TableResult:
             line = self._examples[RowOutcome.ENCODING][0][0]
             raise wrong_encoding(f"Line {line} of {self.table.name}")
         if self.counts[RowOutcome.AMBIGUOUS_DATE]:
+            patterns = patterns_for(self._examples[RowOutcome.AMBIGUOUS_DATE][0][1].strip())
             raise self._refusal(
-                "could have the day or the month first. Give the pattern, such as --time-format "
-                "'%d/%m/%Y %H:%M' or '%m/%d/%Y %H:%M'",
+                "could have the day or the month first. Give --time-format day-first or month-first"
+                + (", or the pattern: {!r} or {!r}".format(*patterns) if patterns else ""),
                 [RowOutcome.AMBIGUOUS_DATE],
             )
         small = self.counts[RowOutcome.SMALL_NUMBER]
@@ -117,8 +127,8 @@ class TableResult:
     def _refusal(self, problem: str, outcomes: list[RowOutcome]) -> StreamprocError:
         lines = [f"{self.table.name} {problem}."]
         for outcome in outcomes:
-            for line, time in self._examples[outcome]:
-                shown = f" (time {time[:60]!r})" if time else ""
+            for line, cell in self._examples[outcome]:
+                shown = f" ({_SHOWN_ROLE.get(outcome, 'time')} {cell[:60]!r})" if cell else ""
                 lines.append(f"  line {line}{shown}: {outcome.detail}")
         return StreamprocError("\n".join(lines))
 
@@ -127,7 +137,8 @@ class TableResult:
         if np.isinf(first) and np.isinf(last):
             return
         is_kept = pl.col("second").is_between(first, last)
-        kept, found = Spool(self._scratch), []
+        kept = Spool(self._scratch)
+        found = []
         for contacts in self.contacts:
             kept.append(contacts.filter(is_kept))
             found.append(contacts.filter(~is_kept).select("line", "second").unique())

@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -14,10 +15,10 @@ from typing import IO, Any
 from streamproc.errors import StreamprocError
 from streamproc.reading.files import text
 from streamproc.reading.files.delimited import delimited_table
-from streamproc.reading.files.json_lines import json_table
+from streamproc.reading.files.record_files import json_table, refuse_json_document
 from streamproc.reading.files.spool import Scratch
 from streamproc.reading.files.table import Table, empty_table
-from streamproc.reading.files.typed import as_frame, frame_table, parquet_table
+from streamproc.reading.files.typed import as_polars, memory_table, parquet_table
 from streamproc.reading.files.workbook import workbook_tables
 from streamproc.reading.rows import MAX_ROW_BYTES, STAND_IN
 from streamproc.settings import Input
@@ -26,21 +27,32 @@ _HEAD_BYTES = 2**16
 _HEAD_ROWS = 20
 _LONGEST_HEAD = 4 * MAX_ROW_BYTES
 _CONTENT = re.compile(r"(?m)^(?![ \t]*[#%])(?=.*[^\s,;|\"]).+")
-_PARQUET, _ZIP = b"PAR1", b"PK\x03\x04"
-_UNREAD = {
-    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as xlsx or CSV",
-    b"\xfd7zXZ": "compressed with xz. Unpack it, or pipe it to - with xzcat",
-    b"BZh91AY": "compressed with bzip2. Unpack it, or pipe it to - with bzcat",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it, or pipe it to - with zstdcat",
+_PARQUET = b"PAR1"
+_ZIP = b"PK\x03\x04"
+_UTF_16 = {
+    "utf-16le": f"([^{STAND_IN}]{STAND_IN}){{3}}",
+    "utf-16be": f"({STAND_IN}[^{STAND_IN}]){{3}}",
+}
+_UNREAD = {  # By a pattern of the first bytes.
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as xlsx or CSV",
+    rb"\xfd7zXZ": "compressed with xz. Unpack it, or pipe it to - with xzcat",
+    rb"BZh[1-9]1AY": "compressed with bzip2. Unpack it, or pipe it to - with bzcat",
+    rb"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it, or pipe it to - with zstdcat",
+    rb"\x04\x22\x4d\x18": "compressed with lz4. Unpack it, or pipe it to - with lz4cat",
+    rb"\x1f\x8b": "compressed with gzip twice. Unpack it, or pipe it to - with zcat",
+    rb"(?s).{257}ustar[\0 ]": "a tar archive. Unpack it with tar -xf, and name the files",
+    rb"\xff\xfe\0\0|\0\0\xfe\xff": "in UTF-32. Save it as UTF-8",
+    rb"7z\xbc\xaf|Rar!\x1a": "an archive. Unpack it, and name the files",
+    rb"SQLite format|ARROW1\0|ORC[^ -~]|%PDF-": "in a format that is not read. Export it as CSV",
 }
 _NOT_LOGS = re.compile(r"[._]|~\$|(?i:readme|licen[cs]e|thumbs\.db|desktop\.ini)")
 
 
 def open_tables(sources: Any, options: Input, scratch: Scratch) -> Iterator[Table]:
-    """The tables of a frame, a path or several paths."""
-    frame = as_frame(sources)
-    if frame is not None:
-        yield frame_table(frame, options)
+    """The tables of a path, of several paths, or of what Polars or pandas holds."""
+    table = as_polars(sources)
+    if table is not None:
+        yield memory_table(table, options)
         return
     named = (
         list(sources)
@@ -48,16 +60,25 @@ def open_tables(sources: Any, options: Input, scratch: Scratch) -> Iterator[Tabl
         else [sources]
     )
     if not all(isinstance(source, str | os.PathLike) for source in named):
-        raise StreamprocError("A log is a path, a list of paths, or a Polars or pandas frame.")
+        raise StreamprocError("A log is a path, a list of paths, or a Polars or pandas DataFrame.")
     for path in [path for source in named for path in _files(Path(source))]:
         if str(path) == "-":
             yield from _tables(_copy(sys.stdin.buffer, scratch), "standard input", options, scratch)
         elif os.path.isfile(path):  # noqa: PTH113
-            yield from _tables(path, str(path), options, scratch)
+            yield from _tables(path, str(path), _with_owner_of(path, options), scratch)
         else:  # A pipe can be read only once.
             with text.open_bytes(path, str(path)) as pipe:
                 copy = _copy(pipe, scratch)
             yield from _tables(copy, str(path), options, scratch)
+
+
+def _with_owner_of(path: Path, options: Input) -> Input:
+    """bandicoot names each file after its owner."""
+    if options.format != "bandicoot" or options.source or options.owner:
+        return options
+    if path.parts[1:2] in (("dev",), ("proc",)):  # Such as /dev/stdin, which names nobody.
+        return options
+    return replace(options, owner=Path(path.name.removesuffix(".gz")).stem)
 
 
 def _files(path: Path) -> list[Path]:
@@ -82,7 +103,7 @@ def _copy(stream: IO[bytes] | io.BufferedIOBase, scratch: Scratch) -> Path:
 def _tables(path: Path, name: str, options: Input, scratch: Scratch) -> list[Table]:
     """Tell the kind of a file by its content, since names mislead and pipes have none."""
     with text.open_bytes(path, name) as file:
-        start = file.read(8)
+        start = file.read(512)
         if start.startswith((_PARQUET, _ZIP)) and isinstance(file, gzip.GzipFile):
             file.seek(0)
             path = _copy(file, scratch)
@@ -91,7 +112,7 @@ def _tables(path: Path, name: str, options: Input, scratch: Scratch) -> list[Tab
     if start.startswith(_ZIP):
         return workbook_tables(path, name, options)
     for magic, advice in _UNREAD.items():
-        if start.startswith(magic):
+        if re.match(magic, start):
             raise StreamprocError(f"{name} is {advice}.")
     return [_text_table(path, name, options)]
 
@@ -104,18 +125,17 @@ def _text_table(path: Path, name: str, options: Input) -> Table:
             raise StreamprocError(f"{name} has no row in its first 4 MB. Remove what comes before.")
         return empty_table(name)
     if head.count(STAND_IN) > len(head) / 5:
-        raise StreamprocError(
-            f"{name} is not text. If it is UTF-16 with no byte-order mark, add --encoding utf-16le."
-        )
+        advice = "Save it as CSV in UTF-8."
+        for encoding, pattern in _UTF_16.items():
+            if re.match(pattern, head):
+                advice = f"If it is UTF-16 with no byte-order mark, add --encoding {encoding}."
+        raise StreamprocError(f"{name} is not text. {advice}")
+    refuse_json_document(name, head)
     if all(len(line.encode()) > MAX_ROW_BYTES for line in content):
         raise StreamprocError(
             f"{name} starts with a line longer than the limit of 1 MB. Put each row on its own."
         )
     blocks = partial(text.blocks, path, name, options)
-    if re.match(r'\s*(\[\s*[{\]]|\{ *\n\s*")', head):
-        raise StreamprocError(
-            f"{name} is JSON, but not one event on each line. Convert it with: jq -c '.[]'"
-        )
     objects = sum(bool(re.match(r'\s*\{\s*["}]', line)) for line in content)
     if content[0].lstrip().startswith('{"') or 2 * objects >= len(content):
         return json_table(name, content, blocks, options)
@@ -124,9 +144,11 @@ def _text_table(path: Path, name: str, options: Input) -> Table:
 
 def _head(path: Path, name: str, options: Input) -> str:
     """The first lines, from which the layout is chosen. Comments alone are not enough."""
-    head, rows = "", 0
+    head = ""
+    rows = 0
     for block in text.blocks(path, name, options, _HEAD_BYTES):
-        head, rows = head + block, rows + len(_CONTENT.findall(block))
+        head += block
+        rows += len(_CONTENT.findall(block))
         if rows > _HEAD_ROWS or len(head) > _LONGEST_HEAD:
             break
     return head

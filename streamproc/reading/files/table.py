@@ -1,6 +1,6 @@
 """What every kind of file offers to the rules."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from streamproc.reading.rows import Rows
@@ -13,7 +13,9 @@ class Table:
     name: str
     kind: str
     columns: dict[str, str]  # The name or position of each role's column.
-    sample: dict[str, list[str]]  # The first values of every column, by its name or position.
+    sample: Mapping[
+        str, Sequence[str]
+    ]  # The first values of every column, by its name or position.
     read: Callable[[], Iterator[Rows]]  # May be called again.
 
 

@@ -90,4 +90,4 @@ def _table(name: str, sheet: pl.DataFrame, options: Input) -> Table:
             outcomes[:] = RowOutcome.NO_TIME_OF_DAY
         yield Rows(lines[heading.first_row :], found, outcomes)
 
-    return heading.table(name, "workbook", sample, read)
+    return heading.table(name, "workbook", read)

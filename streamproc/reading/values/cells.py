@@ -1,8 +1,10 @@
-"""Typed values, from JSON and from frames, as the text cells that the rules read."""
+"""Typed values, from records and from typed columns, as the text cells that the rules read."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
+from decimal import Decimal
 from numbers import Integral
+from types import NoneType
 from typing import Any
 
 import polars as pl
@@ -20,7 +22,7 @@ def from_values(values: Sequence[Any], role: str) -> pl.Series:
     try:
         if kinds == {str} and LIST_SEPARATOR not in "".join(values):
             return pl.Series(values, dtype=pl.String)
-        if kinds == {int}:
+        if kinds <= {int, NoneType}:
             return pl.Series(values, dtype=pl.Int64).cast(pl.String)
         if kinds == {float} and role == "time":
             return pl.Series(values, dtype=pl.Float64).cast(pl.String)
@@ -61,6 +63,8 @@ def _one_id(value: Any) -> str:
         return _text(value)
     if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_FLOATS:
         return str(int(value))  # What pandas makes of integers, once one of them is missing.
+    if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
+        return f"{value.to_integral_value():f}"
     if value is None or (isinstance(value, float) and value != value):
         return ""
     if isinstance(value, bytes):
@@ -73,12 +77,14 @@ def _is_whole(value: Any) -> bool:
 
 
 def _other_cell(value: Any) -> str:
-    if value is None:
+    if value is None or (isinstance(value, float) and value != value):
         return ""
     if isinstance(value, list | dict):
         return STAND_IN
     if isinstance(value, int) and value.bit_length() > 4096:
         return STAND_IN  # Python refuses to write out a very long number.
+    if isinstance(value, timedelta):
+        return str(value.total_seconds())
     return value.isoformat() if isinstance(value, date) else _text(str(value))
 
 

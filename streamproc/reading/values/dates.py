@@ -16,16 +16,16 @@ CLOCK_MARK = "@"
 
 _MONTHS = """january february march april may june july august september october november
     december""".split()  # noqa: SIM905
-_ZONE_HOURS = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
-_ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5}  # These eight are RFC 2822's.
-_ZONE_HOURS |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+ZONE_HOURS = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
+ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5}  # These eight are RFC 2822's.
+ZONE_HOURS |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _MONTH_NAME = r"(?P<month>[a-z]{3,9})\.?"
 _CLOCK = (
     rf"(?P<clock>(?:t|_|,? | at | - ){CLOCK_MARK}(?: ?(?P<half>[ap])\.?m\.?)?"
-    rf" ?(?P<zone>{'|'.join(_ZONE_HOURS)})?"
+    rf" ?(?P<zone>{'|'.join(ZONE_HOURS)})?"
     r"(?: ?(?P<sign>[+-])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?"
     r"(?: ?\([a-z +\-:\d]+\)|\[[\w/+-]+\]| [a-z]{3,5})?)?)?"
 )
@@ -73,11 +73,15 @@ def read_date(text: str) -> Date:
     Date(day_first=1036800, month_first=None, has_clock=True, half=2, offset=None)
     """
     text = " ".join(text.lower().split())
+    if text.startswith(CLOCK_MARK):  # As in "14:05:03 PST 2024-03-08".
+        clock, _, date_text = text.rpartition(" ")
+        text = f"{date_text} {clock.rstrip(',')}"
     match = next(filter(None, (shape.fullmatch(text) for shape in _SHAPES)), None)
     if match is None:
         return Date()
     parts = match.groupdict()
-    year, day = _year(parts["year"]), int(parts["day"])
+    year = _year(parts["year"])
+    day = int(parts["day"])
     if either := parts.get("either"):
         readings = _midnight(year, day, int(either)), _midnight(year, int(either), day)
     else:
@@ -109,4 +113,4 @@ def _offset(parts: dict[str, str]) -> int | None:
     if parts["sign"]:
         seconds = int(parts["hours"]) * HOUR + int(parts["minutes"] or 0) * 60
         return -seconds if parts["sign"] == "-" else seconds
-    return _ZONE_HOURS[parts["zone"]] * HOUR if parts["zone"] else None
+    return ZONE_HOURS[parts["zone"]] * HOUR if parts["zone"] else None

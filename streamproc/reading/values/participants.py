@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from streamproc.arrays import Ints
+from streamproc.arrays import Ints, Mask
 from streamproc.reading.rows import (
     LIST_SEPARATOR,
     MAX_PARTICIPANTS,
@@ -18,66 +18,74 @@ from streamproc.reading.rows import (
     mark,
     merge,
 )
-from streamproc.reading.values.ids import ADDRESS, IdRules
+from streamproc.reading.values.ids import IdRules
+from streamproc.reading.values.spellings import MAY_HOLD_MORE, addresses_in, unwrap
 
 _PAIRS_AT_ONCE = 2**20
-_SEVERAL = rf'{LIST_SEPARATOR}|@.*[\s,;<>()"].*\S|@.*[,;<>()"]|\S[\s,;<>()"].*@|[,;<>()"].*@'
-_DISPLAY_NAME = r'("[^"]*"|[^\s,;<>]+)\s*<'
+_NEEDS_SPLITTING = rf"{LIST_SEPARATOR}|@"
 
 
 class Pairs(NamedTuple):
-    """Two different people, in either order, and the index of the row that they come from."""
+    """Pairs of different people, with the index of the row that each comes from."""
 
     rows: Ints
     one: pl.Series
     other: pl.Series
+    directed: Mask  # Whether `one` is the row's source and `other` a target.
 
 
 def find_pairs(
     source: pl.Series, target: pl.Series, outcomes: Outcomes, rules: IdRules
 ) -> Iterator[Pairs]:
     """Yield the pairs of the rows that are still in use, and reject the rows that have none."""
-    cells = pl.concat([source, target], rechunk=False)
-    faults = all_used(len(cells))
-    groups = np.zeros(len(outcomes), bool)
+    count = len(outcomes)
+    cells = ids = pl.concat([source, target], rechunk=False)
+    faults = all_used(2 * count)
+    is_group = np.zeros(count, bool)
     if not rules.are_plain(cells):
-        groups |= as_mask(cells.str.contains(_SEVERAL)).reshape(2, -1).any(axis=0)
-        cells = rules.spell(cells)
-        faults = rules.faults_of(cells)
-    rules.exclude(cells, faults)
-    one, other = cells[: len(outcomes)], cells[len(outcomes) :]
+        if len(unusual := cells.str.contains(MAY_HOLD_MORE).arg_true()):
+            unwrapped = unwrap(cells.gather(unusual))
+            cells = cells.scatter(unusual, unwrapped)
+            several = unusual.filter(unwrapped.str.contains(_NEEDS_SPLITTING))
+            is_group[several.to_numpy() % count] = True
+        ids = rules.spell(cells)
+        faults = rules.faults_of(ids)
+    rules.exclude(ids, faults)
+    one = ids[:count]
+    other = ids[count:]
 
     of_pair = np.max(faults.reshape(2, -1), axis=0)
     mark(of_pair, one == other, RowOutcome.SELF)
-    merge(outcomes, np.where(groups, 0, of_pair).astype(np.uint8))
-    rows = np.flatnonzero((outcomes == 0) & ~groups)
-    if len(rows) < len(outcomes):
-        one, other = one.gather(rows), other.gather(rows)
-    yield Pairs(rows, rules.pseudonymise(one), rules.pseudonymise(other))
+    merge(outcomes, np.where(is_group, 0, of_pair).astype(np.uint8))
+    rows = np.flatnonzero((outcomes == 0) & ~is_group)
+    if len(rows) < count:
+        one = one.gather(rows)
+        other = other.gather(rows)
+    yield Pairs(rows, rules.pseudonymise(one), rules.pseudonymise(other), np.ones(len(rows), bool))
 
-    if len(rows := np.flatnonzero((outcomes == 0) & groups)):
-        members = _members(rows, source.gather(rows), target.gather(rows))
-        yield from _all_pairs(_people(members, outcomes, rules))
+    if len(rows := np.flatnonzero((outcomes == 0) & is_group)):
+        yield from _all_pairs(_people(_members(rows, cells), outcomes, rules))
 
 
-def _members(rows: Ints, source: pl.Series, target: pl.Series) -> pl.DataFrame:
-    """One row for each id that a list, or a cell of e-mail addresses, holds."""
-    cell = pl.col("id")
-    addresses = cell.str.replace_all(_DISPLAY_NAME, "<").str.extract_all(ADDRESS)
-    has_addresses = (addresses.list.len() > 0) & ~cell.str.contains(r"[\p{Cc}&&\S]")
-    joined = pl.concat_str(source.fill_null(""), target.fill_null(""), separator=LIST_SEPARATOR)
+def _members(rows: Ints, cells: pl.Series) -> pl.DataFrame:
+    """One row for each id in these rows' cells, sources first. `cells` is sources, then targets."""
+    places = np.column_stack([rows, rows + len(cells) // 2]).ravel()
+    ends = {
+        "row": np.repeat(rows, 2),
+        "is_source": np.tile([True, False], len(rows)),
+        "id": cells.gather(places).fill_null("").str.split(LIST_SEPARATOR),
+    }
     return (
-        pl.select(row=pl.Series(rows), id=joined.str.split(LIST_SEPARATOR))
-        .explode("id")
-        .with_columns(id=pl.when(has_addresses).then(addresses).otherwise(pl.concat_list(cell)))
-        .explode("id")
+        pl.DataFrame(ends).explode("id").with_columns(id=addresses_in(pl.col("id"))).explode("id")
     )
 
 
 def _people(members: pl.DataFrame, outcomes: Outcomes, rules: IdRules) -> pl.DataFrame:
     """The different people of each usable row. Withheld and excluded members are passed over."""
-    members = members.with_columns(id=rules.spell(members["id"])).unique(maintain_order=True)
-    rows, faults = as_ints(members["row"]), rules.faults_of(members["id"])
+    members = members.with_columns(id=rules.spell(members["id"]))
+    members = members.unique(["row", "id"], keep="first", maintain_order=True)
+    rows = as_ints(members["row"])
+    faults = rules.faults_of(members["id"])
     rules.exclude(members["id"], faults)
     worst = all_used(len(outcomes))
     np.maximum.at(worst, rows, faults)
@@ -93,11 +101,16 @@ def _people(members: pl.DataFrame, outcomes: Outcomes, rules: IdRules) -> pl.Dat
 
 def _all_pairs(people: pl.DataFrame) -> Iterator[Pairs]:
     """Pair each person with those after them in the same row, a bounded number at a time."""
-    rows, ids = as_ints(people["row"]), people["id"]
+    rows = as_ints(people["row"])
+    ids = people["id"]
+    is_source = as_mask(people["is_source"])
     later = np.searchsorted(rows, rows, side="right") - np.arange(len(rows)) - 1
     cuts = np.flatnonzero(np.diff(np.cumsum(later) // _PAIRS_AT_ONCE)) + 1
     for members in np.split(np.arange(len(rows)), cuts):
         counts = later[members]
         one = np.repeat(members, counts)
         steps = np.arange(len(one)) - np.repeat(np.cumsum(counts) - counts, counts) + 1
-        yield Pairs(rows[one], ids.gather(one), ids.gather(one + steps))
+        other = one + steps
+        yield Pairs(
+            rows[one], ids.gather(one), ids.gather(other), is_source[one] & ~is_source[other]
+        )

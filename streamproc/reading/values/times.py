@@ -1,6 +1,7 @@
 """From cells to Unix seconds: numbers, written times and time zones."""
 
 import math
+from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -11,6 +12,7 @@ import polars as pl
 from streamproc.arrays import Ints, Mask
 from streamproc.errors import StreamprocError
 from streamproc.reading.rows import Outcomes, RowOutcome, all_used, as_ints, as_mask, mark
+from streamproc.reading.values.offsets import NO_OFFSET, RowZones, zone_in_name
 from streamproc.reading.values.written import (
     DayOrder,
     Pattern,
@@ -19,7 +21,7 @@ from streamproc.reading.values.written import (
     read_written,
 )
 from streamproc.settings import Input, flag
-from streamproc.units import DAY, HOUR
+from streamproc.units import DAY
 from streamproc.zones import from_wall_clock
 
 SMALLEST_UNIX = 10**8  # March 1973. Smaller numbers count from the start of some study.
@@ -47,52 +49,98 @@ _ISO_PARTS = [
 ]
 
 
-class TimeReader:
-    """Reads times under one set of options. Each time is read without regard to the others."""
+class Instants(NamedTuple):
+    """The times of some rows."""
 
-    def __init__(self, options: Input, timezone: str | None, order: DayOrder) -> None:
+    seconds: Ints
+    outcomes: Outcomes
+    offsets: Ints | None  # Of each row's own clock, in minutes east of UTC, or NO_OFFSET.
+
+
+class TimeReader:
+    """Reads one column of times. Each time is read without regard to the others.
+
+    Parameters
+    ----------
+    options
+        The input settings.
+    timezone
+        Where the people live. With None, wall-clock times are kept as they are.
+    order
+        What is known of the order of day and month. It is updated as dates are read.
+    column
+        The column's name, which may say that its times are in UTC.
+    """
+
+    def __init__(self, options: Input, timezone: str | None, order: DayOrder, column: str) -> None:
         self._timezone = timezone
-        self._input_zone = options.input_timezone or timezone or "UTC"
-        self._all_instants = options.input_timezone is not None
-        self._given_form = None
-        if form := options.time_format:
-            self._given_form = read_day_numbers if form == "excel" else Pattern(form).read
+        self._stated_zone = options.input_timezone or zone_in_name(column)
+        self._input_zone = self._stated_zone or timezone or "UTC"
+        self._own_offsets = options.own_offsets
         self._order = order
         self._origin = None
         if options.time_origin is not None:
             self._origin = moment("time_origin", options.time_origin, self._input_zone)
+        self._numbers_are_local = options.time_format == "local-epoch"
+        self._given_form: Callable[[pl.Series], Times] | None = None
+        if options.time_format in ("day-first", "month-first"):
+            self._order = DayOrder(day_first=options.time_format == "day-first")
+        elif options.time_format == "excel":
+            self._given_form = read_day_numbers
+        elif options.time_format and not self._numbers_are_local:
+            self._given_form = Pattern(options.time_format, options.own_offsets).read
 
-    def read(self, cells: pl.Series, now: float) -> tuple[Ints, Outcomes]:
-        seconds, instant, outcomes = self._parse(cells)
-        if self._timezone is None and ((instant | self._all_instants) & (outcomes == 0)).any():
+    def read(self, cells: pl.Series, now: float, zones: RowZones | None = None) -> Instants:
+        """Read some rows' times, with their cells of --timezone-column if that is given."""
+        seconds, instant, outcomes, offsets = self._parse(cells)
+        needs_zone = instant | (self._stated_zone is not None)
+        if self._timezone is None and (needs_zone & (outcomes == 0)).any():
             raise StreamprocError(
                 "The times are instants, so their hour of the week depends on where people live. "
                 "Give the population's zone with --timezone, such as --timezone Europe/Helsinki."
             )
         mark(outcomes, (seconds < -DAY) | (seconds > _END_OF_TIME + DAY), RowOutcome.OUT_OF_RANGE)
         local = ~instant & (outcomes == 0)
+        if zones and self._stated_zone is None:
+            zones.to_instants(seconds, local)
+            local &= ~zones.named
         if self._input_zone != "UTC" and local.any():
             seconds[local] = from_wall_clock(seconds[local], self._input_zone)
         mark(outcomes, (seconds < 0) | (seconds >= _END_OF_TIME), RowOutcome.OUT_OF_RANGE)
-        outcomes[
-            (seconds > now + DAY) & ((outcomes == 0) | (outcomes == RowOutcome.OUT_OF_RANGE))
-        ] = RowOutcome.FUTURE
-        return seconds, outcomes
+        has_time = (outcomes == 0) | (outcomes == RowOutcome.OUT_OF_RANGE)
+        outcomes[has_time & (seconds > now + DAY)] = RowOutcome.FUTURE
+        if zones:
+            mark(outcomes, zones.unreadable, RowOutcome.BAD_ZONE)
+            return Instants(seconds, outcomes, zones.offsets(seconds, outcomes == 0))
+        return Instants(seconds, outcomes, offsets if self._own_offsets else None)
 
     def _parse(self, cells: pl.Series) -> Times:
         if isinstance(cells.dtype, pl.Datetime):
-            return _from_datetimes(cells, aware=cells.dtype.time_zone is not None)
+            return self._from_datetimes(cells, aware=cells.dtype.time_zone is not None)
         if self._given_form:
             return self._given_form(cells.str.strip_chars())
         # Each reader takes what the ones before it left. The first two are short cuts.
-        times = self._from_integers(cells)
+        seconds, instant, outcomes, _ = self._from_integers(cells)
+        offsets = np.full(len(cells), NO_OFFSET) if self._own_offsets else None
         for reader in (_from_plain_iso, self._from_decimals, self._from_written):
-            left = np.flatnonzero(times.outcomes == RowOutcome.BAD_TIME)
+            left = np.flatnonzero(outcomes == RowOutcome.BAD_TIME)
             if not len(left):
                 break
             found = reader(cells if len(left) == len(cells) else cells.gather(left))
-            times.seconds[left], times.instant[left], times.outcomes[left] = found
-        return times
+            seconds[left], instant[left], outcomes[left], stated = found
+            if offsets is not None:
+                offsets[left] = NO_OFFSET if stated is None else stated
+        return Times(seconds, instant, outcomes, offsets)
+
+    def _from_datetimes(self, cells: pl.Series, aware: bool) -> Times:
+        outcomes = all_used(len(cells))
+        mark(outcomes, cells.is_null(), RowOutcome.BAD_TIME)
+        seconds = as_ints(cells.dt.epoch("ms")) // 1000
+        offsets = None
+        if aware and self._own_offsets:
+            wall_clock = as_ints(cells.dt.replace_time_zone(None).dt.epoch("ms")) // 1000
+            offsets = (wall_clock - seconds) // 60
+        return Times(seconds, np.full(len(cells), aware), outcomes, offsets)
 
     def _from_integers(self, cells: pl.Series) -> Times:
         return self._from_numbers(cells.cast(pl.Int64, strict=False))
@@ -113,8 +161,9 @@ class TimeReader:
         return read_written(cells.str.strip_chars(), self._order)
 
     def _from_numbers(self, column: pl.Series) -> Times:
-        numbers, outcomes = as_ints(column), all_used(len(column))
-        instant = np.ones(len(numbers), bool)
+        numbers = as_ints(column)
+        outcomes = all_used(len(column))
+        instant = np.full(len(numbers), not self._numbers_are_local)
         mark(outcomes, column.is_null(), RowOutcome.BAD_TIME)
         if column.null_count() == len(column):
             return Times(numbers, instant, outcomes)
@@ -127,7 +176,7 @@ class TimeReader:
         else:
             relative = numbers < _LARGEST_RELATIVE
             seconds = np.where(relative, numbers + self._origin, seconds)
-            instant = ~relative | (self._timezone is not None)
+            instant = np.where(relative, self._timezone is not None, instant)
         return Times(seconds, instant, outcomes)
 
 
@@ -185,7 +234,7 @@ def unix_unit(text: str) -> str | None:
 
 
 def _spell_dates(numbers: Ints) -> Mask:
-    """Which numbers are like 202401081000 or 20240108100000. As milliseconds: 1976, or 2611."""
+    """Which numbers are dates like 202401081000 or 20240108100000, and so not milliseconds."""
     minutes = np.where(numbers >= 10**13, numbers // 100, numbers)
     return (minutes >= 1970 * 10**8) & (minutes < 2107 * 10**8)
 
@@ -194,12 +243,9 @@ def _from_plain_iso(cells: pl.Series) -> Times:
     outcomes = all_used(len(cells))
     milliseconds, utc, offset = cells.to_frame("text").select(_ISO_PARTS)
     mark(outcomes, milliseconds.is_null(), RowOutcome.BAD_TIME)
-    hours, minutes = np.divmod(np.abs(signed := as_ints(offset)), 100)  # Such as -0330.
-    seconds = as_ints(milliseconds) // 1000 - np.sign(signed) * (hours * HOUR + minutes * 60)
-    return Times(seconds, as_mask(utc) | as_mask(offset.is_not_null()), outcomes)
-
-
-def _from_datetimes(cells: pl.Series, aware: bool) -> Times:
-    outcomes = all_used(len(cells))
-    mark(outcomes, cells.is_null(), RowOutcome.BAD_TIME)
-    return Times(as_ints(cells.dt.epoch("ms")) // 1000, np.full(len(cells), aware), outcomes)
+    signed = as_ints(offset)  # Such as -330 for -03:30.
+    hours, minutes = np.divmod(np.abs(signed), 100)
+    east = np.sign(signed) * (hours * 60 + minutes)
+    instant = as_mask(utc) | as_mask(offset.is_not_null())
+    seconds = as_ints(milliseconds) // 1000 - east * 60
+    return Times(seconds, instant, outcomes, np.where(instant, east, NO_OFFSET))

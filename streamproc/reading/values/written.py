@@ -11,6 +11,7 @@ from streamproc.arrays import Floats, Ints, Mask
 from streamproc.errors import StreamprocError
 from streamproc.reading.rows import Outcomes, RowOutcome, all_used, as_ints, as_mask, mark
 from streamproc.reading.values.dates import CLOCK_MARK, Date, Half, read_date
+from streamproc.reading.values.offsets import NO_OFFSET
 from streamproc.units import DAY, HOUR
 
 _LONGEST = 80
@@ -37,11 +38,12 @@ _NOON = DAY // 2
 
 
 class Times(NamedTuple):
-    """Seconds since 1970: in UTC for an instant, and otherwise on the wall clock."""
+    """What the cells of a column of times say."""
 
-    seconds: Ints
+    seconds: Ints  # Since 1970: in UTC for an instant, and otherwise on the wall clock.
     instant: Mask
     outcomes: Outcomes
+    offsets: Ints | None = None  # The minutes east of UTC that each states, or NO_OFFSET.
 
 
 @dataclass
@@ -52,14 +54,14 @@ class DayOrder:
     learns: bool = False  # Take up the order of the first dates that show one.
     only_day_first: int = 0
     only_month_first: int = 0
-    guessed: bool = False  # Some date fitted both orders before one was taken up.
+    left_open: bool = False  # Some date fitted both orders before one was taken up.
 
     def observe(self, fits_day_first: Mask, fits_month_first: Mask, differ: Mask) -> None:
         self.only_day_first += int((fits_day_first & ~fits_month_first).sum())
         self.only_month_first += int((fits_month_first & ~fits_day_first).sum())
         if self.learns and self.day_first is None and self.only_day_first + self.only_month_first:
             self.day_first = self.only_day_first > self.only_month_first
-        self.guessed |= self.day_first is None and bool(differ.any())
+        self.left_open |= self.day_first is None and bool(differ.any())
 
 
 def read_written(text: pl.Series, order: DayOrder) -> Times:
@@ -67,7 +69,8 @@ def read_written(text: pl.Series, order: DayOrder) -> Times:
     text = text.set(text.str.len_bytes() > _LONGEST, "")
     clocks, dates = _with_colons(text).to_frame("text").select(_CUT_CLOCK)
     day_first, month_first, has_clock, half, offset = _read_dates(dates).T
-    fits_day_first, fits_month_first = ~np.isnan(day_first), ~np.isnan(month_first)
+    fits_day_first = ~np.isnan(day_first)
+    fits_month_first = ~np.isnan(month_first)
     differ = fits_day_first & fits_month_first & (day_first != month_first)
     order.observe(fits_day_first, fits_month_first, differ)
 
@@ -83,7 +86,8 @@ def read_written(text: pl.Series, order: DayOrder) -> Times:
     mark(outcomes, differ & (order.day_first is None), RowOutcome.AMBIGUOUS_DATE)
     instant = ~np.isnan(offset)
     seconds = np.where(outcomes == 0, midnight + clock - np.where(instant, offset, 0), 0)
-    return Times(seconds.astype(np.int64), instant, outcomes)
+    offsets = np.where(instant, offset / 60, NO_OFFSET).astype(np.int64)
+    return Times(seconds.astype(np.int64), instant, outcomes, offsets)
 
 
 def _with_colons(text: pl.Series) -> pl.Series:
@@ -128,11 +132,12 @@ def read_day_numbers(text: pl.Series) -> Times:
 class Pattern:
     """The times of --time-format."""
 
-    def __init__(self, pattern: str) -> None:
+    def __init__(self, pattern: str, with_offsets: bool) -> None:
         codes = set(re.findall(r"%[-#:.0-9]*(.)", pattern))
         if not codes & set("HIklTRrXcs"):
             raise StreamprocError(
-                f"--time-format {pattern!r} has no time of day. Write it like '%d/%m/%Y %H:%M'."
+                f"--time-format {pattern!r} has no time of day. Write it like '%d/%m/%Y %H:%M', "
+                "or give day-first, month-first, excel or local-epoch."
             )
         if "Z" in codes:
             raise StreamprocError(
@@ -140,6 +145,7 @@ class Pattern:
                 "the name as it stands and give the zone with --input-timezone."
             )
         self._instant = bool(codes & set("zs"))
+        self._with_offsets = with_offsets and "z" in codes
         self._pattern = pattern.replace(".%f", "%.f").replace("%z", "%#z")
         try:
             self.read(pl.Series(["0"]))
@@ -154,4 +160,24 @@ class Pattern:
         outcomes = all_used(len(text))
         mark(outcomes, parsed.is_null(), RowOutcome.BAD_TIME)
         seconds = as_ints(parsed.to_physical()) // 1000
-        return Times(seconds, np.full(len(text), self._instant), outcomes)
+        offsets = None
+        if self._with_offsets:  # A date or a clock that is parsed alone ignores the offset.
+            days = as_ints(text.str.to_date(self._pattern, strict=False).to_physical())
+            clock = as_ints(text.str.to_time(self._pattern, strict=False).to_physical()) // 10**9
+            offsets = (days * DAY + clock - seconds) // 60
+        return Times(seconds, np.full(len(text), self._instant), outcomes, offsets)
+
+
+def patterns_for(time: str) -> list[str]:
+    """The patterns, day first and month first, of a time like 04/09/23 12:39, if it is plain.
+
+    >>> patterns_for("04/09/23 2:39 PM")
+    ['%d/%m/%y %I:%M %p', '%m/%d/%y %I:%M %p']
+    """
+    match = re.fullmatch(r"\d\d?([-/.])\d\d?\1(\d\d)?\d\d \d\d?:\d\d(:\d\d)?( [AP]M)?", time)
+    if match is None:
+        return []
+    gap, century, seconds, half = match.groups()
+    clock = ("%I:%M" if half else "%H:%M") + (":%S" if seconds else "") + (" %p" if half else "")
+    year = "%Y" if century else "%y"
+    return [f"{gap.join([*order, year])} {clock}" for order in (("%d", "%m"), ("%m", "%d"))]
