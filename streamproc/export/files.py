@@ -1,83 +1,78 @@
-"""Ties as files."""
+"""Ties and people as files."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import polars as pl
 
 from streamproc.errors import StreamprocError
-from streamproc.export import bolt, graphml
-from streamproc.export.table import in_layer, layer_names, people, weighted
-from streamproc.reading import spreadsheet_safe
-from streamproc.units import ISO
+from streamproc.export import multilayer, neo4j
+from streamproc.export.graphml import write_graphml
+from streamproc.export.spreadsheets import write_csv
+from streamproc.export.table import layer_edges, weighted
 
-Format = Literal["csv", "layers", "graphml", "neo4j"]
-Writers = dict[str, Callable[[Path], None]]
+Format = Literal["csv", "layers", "graphml", "neo4j", "infomap", "multinet", "pymnet"]
 
 
-def write(ties: pl.DataFrame, format: Format, folder: Path) -> list[Path]:
-    """Write the format's files into the folder. A file is replaced only by a complete one."""
-    if format not in _FORMATS:
-        raise StreamprocError(f"--format must be one of {', '.join(_FORMATS)}, not {format!r}.")
-    times_as_text = ties.with_columns(pl.selectors.datetime().dt.strftime(ISO))
-    writers = _FORMATS[format](times_as_text)
+def write(
+    ties: pl.DataFrame, format: Format, folder: Path, people: pl.DataFrame | None = None
+) -> list[Path]:
+    """Write the files of one format, and return their paths.
+
+    Files of the same names are replaced only once all the new ones are complete.
+
+    Parameters
+    ----------
+    ties
+        A table of ties, such as ``result.ties``.
+    format
+        As for ``streamproc export``, but not ``parquet``.
+    folder
+        It is made if it does not exist.
+    people
+        A table of people, for the formats ``csv`` and ``graphml``.
+    """
+    writers = _writers(ties, people, format)
+    drafts = {name: folder / f".{name}.partial" for name in writers}
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, writer in writers.items():
-            partial = folder / f".{name}.partial"
-            try:
-                writer(partial)
-                partial.replace(folder / name)
-            finally:
-                partial.unlink(missing_ok=True)
+        try:
+            for name, writer in writers.items():
+                writer(drafts[name])
+            return [draft.replace(folder / name) for name, draft in drafts.items()]
+        finally:
+            for draft in drafts.values():
+                draft.unlink(missing_ok=True)
     except OSError as error:
         raise StreamprocError(f"Cannot write to {folder}: {error}. Choose another --out.") from None
-    return [folder / name for name in writers]
 
 
-def _csv(ties: pl.DataFrame) -> Writers:
-    return {"ties.csv": _for_spreadsheets(ties, "a", "b").write_csv}
-
-
-def _layers(ties: pl.DataFrame) -> Writers:
-    layers = [
-        in_layer(ties.select("a", "b", f"share_{name}", f"weight_{name}"), name).select(
-            "a", "b", layer=pl.lit(name), weight="weight"
-        )
-        for name in layer_names(ties)
-    ]
-    rows = pl.concat(
-        layers or [pl.DataFrame(schema=dict.fromkeys(["a", "b", "layer", "weight"], str))]
-    )
-    return {"layers.csv": _for_spreadsheets(rows, "a", "b", "layer").write_csv}
-
-
-def _graphml(ties: pl.DataFrame) -> Writers:
-    return {"ties.graphml": lambda path: graphml.write(weighted(ties), path)}
-
-
-def _neo4j(ties: pl.DataFrame) -> Writers:
-    """The files of ``neo4j-admin database import``, for the graph that `register` would make."""
-    graph = pl.lit(bolt.DEFAULT_GRAPH).alias("graph")
-    nodes = (
-        people(ties)
-        .rename("id:ID")
-        .to_frame()
-        .with_columns(graph, **{":LABEL": pl.lit(bolt.PERSON)})
-    )
-    ties = weighted(ties)
-    types = {"a": ":START_ID", "b": ":END_ID", "first": "first:datetime", "last": "last:datetime"}
-    header = {
-        name: types.get(name) or f"{name}:{graphml.type_name(dtype)}"
-        for name, dtype in ties.schema.items()
-    }
-    relationships = ties.rename(header).with_columns(graph, **{":TYPE": pl.lit(bolt.TIE)})
-    return {"nodes.csv": nodes.write_csv, "relationships.csv": relationships.write_csv}
-
-
-def _for_spreadsheets(table: pl.DataFrame, *texts: str) -> pl.DataFrame:
-    return table.with_columns(spreadsheet_safe(pl.col(name)).alias(name) for name in texts)
-
-
-_FORMATS = {"csv": _csv, "layers": _layers, "graphml": _graphml, "neo4j": _neo4j}
+def _writers(
+    ties: pl.DataFrame, people: pl.DataFrame | None, format: str
+) -> dict[str, Callable[[Path], None]]:
+    """The name of each file of a format, and the function that writes it to a path."""
+    match format:
+        case "csv":
+            tables = {"ties.csv": ties} | ({} if people is None else {"people.csv": people})
+            return {name: partial(write_csv, table) for name, table in tables.items()}
+        case "layers":
+            return {"layers.csv": partial(write_csv, layer_edges(ties))}
+        case "graphml":
+            return {"ties.graphml": partial(write_graphml, weighted(ties), people)}
+        case "neo4j":
+            return {name: table.write_csv for name, table in neo4j.import_tables(ties).items()}
+        case "infomap":
+            return {
+                "ties.net": partial(multilayer.write_infomap, ties),
+                "ties.net.json": partial(multilayer.write_names, ties),
+            }
+        case "multinet":
+            return {"ties.mpx": partial(multilayer.write_multinet, ties)}
+        case "pymnet":
+            return {
+                "ties.edges": partial(multilayer.write_pymnet, ties),
+                "ties.edges.json": partial(multilayer.write_names, ties),
+            }
+    raise StreamprocError(f"--format must be one of {', '.join(get_args(Format))}, not {format!r}.")

@@ -13,6 +13,15 @@ if TYPE_CHECKING:
 def to_networkx(ties: pl.DataFrame, layer: str | None = None) -> "networkx.Graph":
     """The whole network, or one layer. Each edge has its tie's columns, and a ``weight``.
 
+    Parameters
+    ----------
+    ties
+        A table of ties, such as ``result.ties``.
+    layer
+        A layer's name. The weight is then the tie's weight in it, and otherwise its contacts.
+
+    Examples
+    --------
     >>> ties = pl.DataFrame({"a": ["ann"], "b": ["bo"], "contacts": [3]})
     >>> to_networkx(ties)["bo"]["ann"]
     {'contacts': 3, 'weight': 3.0}

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import polars as pl
 import pytest
@@ -21,5 +21,6 @@ def ties():
             f"weight_{odd}": [0.0, 1.0, 7.5, 1.0],
             "regularity": [3.5, 0.0, 41.25, 1e-9],
             "period_minutes": [1440.0, None, 10_080.0, 20.0],
+            "fades_on": [date(2024, 3, 1), None, None, None],
         }
     )

@@ -1,4 +1,6 @@
+import codecs
 import csv
+import re
 
 import networkx as nx
 import polars as pl
@@ -11,7 +13,7 @@ FORMATS = ["csv", "layers", "graphml", "neo4j"]
 
 
 def rows(path):
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -21,6 +23,24 @@ def test_csv_guards_formulas_and_keeps_everything_else(ties, tmp_path):
     assert found[3]["b"] == ties["b"][3]
     assert list(found[1]) == ties.columns
     assert (found[1]["last"], found[1]["period_minutes"]) == ("2024-02-02T09:30:15Z", "")
+
+
+@pytest.mark.parametrize(("format", "marked"), [("csv", True), ("layers", True), ("neo4j", False)])
+def test_files_for_spreadsheets_tell_excel_that_they_are_utf8(ties, format, marked, tmp_path):
+    for path in write(ties, format, tmp_path):
+        assert path.read_bytes().startswith(codecs.BOM_UTF8) is marked
+
+
+def test_people_go_to_csv_and_onto_graphml_nodes_under_named_keys(ties, tmp_path):
+    people = pl.DataFrame({"id": ["=SUM(A1)", "silent"], "contacts": [12, 0], "set_aside": True})
+    _, path = write(ties, "csv", tmp_path, people)
+    assert [row["id"] for row in rows(path)] == ["'=SUM(A1)", "silent"]
+    (path,) = write(ties, "graphml", tmp_path, people)
+    assert nx.read_graphml(path).nodes["=SUM(A1)"] == {"contacts": 12, "set_aside": True}
+    keys = re.findall(r'<key id="(.*?)"', path.read_text("utf-8"))
+    assert {"contacts", "person_contacts", "weight"} <= set(keys)
+    assert len(set(keys)) == len(keys)
+    assert all(re.fullmatch(r"\w{3,}", key) for key in keys)
 
 
 def test_layers_has_a_row_for_each_membership(ties, tmp_path):
@@ -38,6 +58,7 @@ def test_layers_has_a_row_for_each_membership(ties, tmp_path):
 def test_networkx_reads_the_graphml_back(ties, tmp_path):
     read = nx.read_graphml(*write(ties, "graphml", tmp_path))
     as_text = ties.with_columns(pl.col("first", "last").dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
+    as_text = as_text.cast({"fades_on": pl.String})
     assert nx.utils.edges_equal(read.edges(data=True), to_networkx(as_text).edges(data=True))
     assert set(read) == {*ties["a"], *ties["b"]}
     assert not read.is_directed()

@@ -56,7 +56,7 @@ def stored(query, graph):
     found = query("MATCH (a)-[t:TIE {graph: $graph}]->(b) RETURN a.id, b.id, t", graph=graph)
     return {
         (a, b): {
-            name: value.to_native() if name in ("first", "last") else value
+            name: value.to_native() if name in ("first", "last", "fades_on") else value
             for name, value in tie.items()
             if name not in ("graph", "run")
         }

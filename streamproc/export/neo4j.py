@@ -1,4 +1,4 @@
-"""Register the weighted graph in a running Neo4j (Shinkuma et al., section 3.5)."""
+"""The weighted graph in Neo4j, over Bolt or as files to import (Shinkuma et al., section 3.5)."""
 
 import uuid
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import polars as pl
 
 from streamproc.errors import StreamprocError
-from streamproc.export.table import edges, people, weighted
+from streamproc.export.table import edges, ids_in, type_name, weighted, with_times_as_text
 
 if TYPE_CHECKING:
     from neo4j import ResultSummary, Session
@@ -51,7 +51,19 @@ def register(
     password: str | None = None,
     graph: str = DEFAULT_GRAPH,
 ) -> Registered:
-    """Make the graph of this name in Neo4j equal to the ties, and touch nothing else there."""
+    """Make the graph of this name in Neo4j equal to the ties, and touch nothing else there.
+
+    Parameters
+    ----------
+    ties
+        A table of ties, such as ``result.ties``.
+    url
+        The server's address, such as ``bolt://localhost:7687``.
+    user, password
+        With no password there is no login. The user is ``neo4j`` by default.
+    graph
+        The name that tells this graph from others in the database.
+    """
     import neo4j  # Slow to load, and only this export needs it.
     from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError
 
@@ -78,7 +90,7 @@ def register(
             f"Neo4j at {url} wants another user or password. "
             "Set --neo4j-user and STREAMPROC_NEO4J_PASSWORD."
         ) from None
-    except (DriverError, Neo4jError, ValueError) as error:  # The last is a name that is unknown.
+    except (DriverError, Neo4jError, ValueError) as error:  # ValueError: an unknown host.
         raise StreamprocError(
             f"The export to Neo4j at {url} stopped: {error}\nCheck that Neo4j 5.23 or later runs "
             "there, then export again, which completes the graph."
@@ -97,14 +109,33 @@ def _synchronise(session: "Session", ties: pl.DataFrame, graph: str) -> Register
 
     run(f"EXPLAIN {_REMOVE_TIES}")  # A server too old for this refuses before any change.
     run(_UNIQUE_PEOPLE)
-    ids = people(ties)
+    ids = ids_in(ties)
     for start in range(0, len(ids), BATCH):
         write(_MERGE_PEOPLE, ids[start : start + BATCH].to_list())
     added = sum(
         write(_MERGE_TIES, list(edges(part))).counters.relationships_created
         for part in weighted(ties).iter_slices(BATCH)
     )
-    removed = run(_REMOVE_TIES).counters.relationships_deleted
-    return Registered(
-        len(ids), len(ties), added, removed, run(_REMOVE_PEOPLE).counters.nodes_deleted
+    removed_ties = run(_REMOVE_TIES).counters.relationships_deleted
+    removed_people = run(_REMOVE_PEOPLE).counters.nodes_deleted
+    return Registered(len(ids), len(ties), added, removed_ties, removed_people)
+
+
+def import_tables(ties: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """The files for ``neo4j-admin database import`` that give the graph which `register` makes."""
+    graph = pl.lit(DEFAULT_GRAPH).alias("graph")
+    nodes = ids_in(ties).to_frame("id:ID").with_columns(graph, pl.lit(PERSON).alias(":LABEL"))
+    ties = weighted(ties)
+    header = {name: f"{name}:{_import_type(dtype)}" for name, dtype in ties.schema.items()}
+    relationships = (
+        with_times_as_text(ties)
+        .rename(header | {"a": ":START_ID", "b": ":END_ID"})
+        .with_columns(graph, pl.lit(TIE).alias(":TYPE"))
     )
+    return {"nodes.csv": nodes, "relationships.csv": relationships}
+
+
+def _import_type(dtype: pl.DataType) -> str:
+    if dtype.is_temporal():
+        return "date" if dtype == pl.Date else "datetime"
+    return type_name(dtype)
