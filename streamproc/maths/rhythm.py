@@ -135,30 +135,36 @@ def _conversation_hours(offsets: Ints, seconds: Ints, hours: Ints) -> tuple[Ints
 
 
 @step
-def _count_cycles(marks: Ints, length: int, active: Floats, hits: Ints, slots: Ints) -> int:
-    """Cut one tie's hours into cycles of ``length`` hours, and return how many hold a contact.
+def _count_cycles(
+    marks: Ints, length: int, active: Ints, hits: Ints, listed: Ints, slots: Ints
+) -> tuple[int, int]:
+    """Cut one tie's hours into cycles of ``length`` hours.
 
-    Fills ``active`` with the number of active hours in each of those cycles, ``slots`` with the
-    place in its cycle of each mark, and adds the conversations to ``hits``.
+    Fills ``active`` with the number of active hours in each cycle that has any, and ``slots`` with
+    the slots that have a start in their first hour. Returns how many there are of both. It adds
+    the starts to ``hits``, and marks in ``listed`` what it put in ``slots``.
+
+    The loop uses arithmetic in place of branches, which the processor could not predict.
     """
-    m = 0
-    cycle_start = -2 * length
-    previous_start = -2
-    for at in range(len(marks)):
-        hour = marks[at] >> 1
-        if hour - cycle_start >= length:
-            cycle_start = hour - hour % length
-            active[m] = 0
-            m += 1
-        active[m - 1] += 1
-        slot = hour - cycle_start
-        slots[at] = slot
-        if marks[at] & 1:
-            hits[slot] += 1
-            if previous_start != hour - 1:  # Or else the slot before has this hit already.
-                hits[slot - 1 if slot else length - 1] += 1
-            previous_start = hour
-    return m
+    m = found = hours_in_cycle = 0
+    previous_cycle = previous_start = -2
+    for mark in marks:
+        hour = mark >> 1
+        starts = mark & 1
+        cycle = np.int64(np.uint32(hour) // np.uint32(length))
+        slot = hour - cycle * length
+        m += cycle != previous_cycle
+        hours_in_cycle = hours_in_cycle * (cycle == previous_cycle) + 1
+        active[m - 1] = hours_in_cycle
+        hits[slot] += starts
+        # A start also hits the slot before, unless a start in the hour before did that already.
+        hits[slot - 1 + length * (slot == 0)] += starts & (previous_start != hour - 1)
+        slots[found] = slot
+        found += starts & ~listed[slot]
+        listed[slot] |= starts
+        previous_cycle = cycle
+        previous_start = hour * starts
+    return m, found
 
 
 @step
@@ -173,7 +179,7 @@ def _slot_chance(slot: int, days: int, shares: Floats, masses: Floats) -> float:
 
 
 @step
-def _hit_chance(q: float, active: Floats) -> float:
+def _hit_chance(q: float, active: Ints) -> float:
     """``e``: the mean chance that a cycle hits a slot, if its active hours fall at random.
 
     They are distinct, so they are drawn without replacement, from ``2 / q`` equally likely hours.
@@ -187,11 +193,19 @@ def _hit_chance(q: float, active: Floats) -> float:
 
 
 @step
+def _is_ordinary(hits: int, m: int, chance: float) -> bool:
+    """Whether the hits are at most √3 standard deviations above their mean.
+
+    The binomial tail is then over 1/144, so the score is 0 even for the period with fewest slots.
+    """
+    excess = max(0.0, hits - m * chance)
+    return excess * excess <= 3 * m * chance * (1 - chance)
+
+
+@step
 def _score(hits: int, m: int, e: float, length: int) -> float:
     """``−log10`` of ``P(Binomial(m, e) ≥ hits)`` times the number of tests, and at least 0."""
-    excess = hits - m * e
-    # Within √3 standard deviations of the mean the tail is over 1/144, so the score is 0.
-    if excess <= 0 or excess**2 <= 3 * m * e * (1 - e):
+    if _is_ordinary(hits, m, e):
         return 0.0
     log_first = math.lgamma(m + 1) - math.lgamma(hits + 1) - math.lgamma(m - hits + 1)
     log_first += hits * math.log(e) + (m - hits) * math.log1p(-e)
@@ -219,14 +233,14 @@ def _search(
     longest = 0
     for tie in range(len(offsets) - 1):
         longest = max(longest, offsets[tie + 1] - offsets[tie])
-    active = np.empty(longest)
+    active = np.empty(longest, np.int64)
     slots = np.empty(longest, np.int64)
     hits = np.zeros(24 * PERIODS[-1], np.int64)
-    tested = np.zeros(24 * PERIODS[-1], np.int64)
+    listed = np.zeros(24 * PERIODS[-1], np.int64)
     for tie in range(len(offsets) - 1):
         marks = all_marks[offsets[tie] : offsets[tie + 1]]
         if len(marks):
-            found = _best_slot(marks, shares[tie], masses, active, hits, slots, tested)
+            found = _best_slot(marks, shares[tie], masses, active, hits, listed, slots)
             periodicity[tie], days, slot, slot_hits = found
             if periodicity[tie] > SIGNIFICANT:
                 length = 24 * days
@@ -242,37 +256,37 @@ def _best_slot(
     marks: Ints,
     shares: Floats,
     masses: Floats,
-    active: Floats,
+    active: Ints,
     hits: Ints,
+    listed: Ints,
     slots: Ints,
-    tested: Ints,
 ) -> tuple[float, int, int, int]:
     """One tie's periodicity, and the period, place and hits of its best slot.
 
-    The last four arguments are room to work in. ``hits`` and ``tested`` are left all zeros.
+    The last four arguments are room to work in. ``hits`` and ``listed`` are left all zeros.
     """
     best_score = 0.0
     best = 0.0, 0, 0, 0
     for days in PERIODS:
         length = 24 * days
-        m = _count_cycles(marks, length, active, hits, slots)
-        for at in range(len(marks) if m >= LEAST_CYCLES else 0):
-            slot = slots[at]
-            # Only slots with a start in their first hour, so that 19:05 is not reported as 18:00.
-            if hits[slot] < 2 or tested[slot] or not marks[at] & 1:
+        m, found = _count_cycles(marks, length, active, hits, listed, slots)
+        for slot in slots[: found if m >= LEAST_CYCLES else 0]:
+            if hits[slot] < 2:
                 continue
-            tested[slot] = 1
             k = min(hits[slot], m)
-            e = _hit_chance(_slot_chance(slot, days, shares, masses), active[:m])
+            q = _slot_chance(slot, days, shares, masses)
+            if _is_ordinary(k, m, q):  # Then it is so for `e` too, which is at least `q`.
+                continue
+            e = _hit_chance(q, active[:m])
             score = _score(k, m, e, length)
             if score > best_score:
                 best_score = score
                 # The slot must also stand out from those on either side, whatever the layers say.
                 beside = max(hits[(slot - 2) % length], hits[(slot + 2) % length])
-                e = max(e, _MARGIN * (beside - 1) / m)
+                e = min(1.0, max(e, _MARGIN * (beside - 1) / m))
                 best = _score(k, m, e, length), days, slot, hits[slot]
-        for slot in slots[: len(marks)]:
+        for slot in slots[:found]:
             hits[slot] = 0
-            hits[slot - 1 if slot else length - 1] = 0
-            tested[slot] = 0
+            hits[slot - 1 + length * (slot == 0)] = 0
+            listed[slot] = 0
     return best

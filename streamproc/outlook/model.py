@@ -83,20 +83,20 @@ class OutlookModel(msgspec.Struct, frozen=True):
         return np.ascontiguousarray(chances.round(_DECIMALS).T)
 
 
-# Fitted on public logs of calls, texts and email by: python -m benchmarks.outlook --built-in
+# Fitted on five public logs by: python -m benchmarks.rhythm_and_outlook built-in
 BUILT_IN_OUTLOOK = OutlookModel(
     {
-        "constant": -0.5893,
-        "days": 0.9637,
-        "weeks": 0.5221,
-        "span": -0.3568,
-        "contacts_a_day": -0.0687,
-        "recent_7": 0.9132,
-        "recent_28": 0.3276,
-        "silence": -0.2877,
-        "silence_x_days": -0.2906,
-        "silence_x_span": 0.1693,
-        "silence_x_recent_7": -0.3229,
-        "silence_squared": -0.0759,
+        "constant": -0.8089,
+        "days": 0.3887,
+        "weeks": 0.5639,
+        "span": -0.1353,
+        "contacts_a_day": -0.1812,
+        "recent_7": 0.6374,
+        "recent_28": 0.9228,
+        "silence": -0.1405,
+        "silence_x_days": -0.2564,
+        "silence_x_span": 0.109,
+        "silence_x_recent_7": -0.3044,
+        "silence_squared": -0.0929,
     }
 )
