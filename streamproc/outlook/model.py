@@ -10,7 +10,7 @@ from streamproc.arrays import Floats
 from streamproc.outlook.curve import SILENCES
 from streamproc.outlook.features import FEATURES
 
-# Silence enters as ln(1 + days). These features also change how much it matters.
+# These features also change how much silence matters.
 _WITH_SILENCE = ("days", "span", "recent_7")
 TERMS = (
     "constant",
@@ -20,6 +20,14 @@ TERMS = (
     "silence_squared",
 )
 _DECIMALS = 4  # Of a curve. More would only make messages longer.
+
+
+def _silence(days: Floats) -> Floats:
+    """Silence as the regression takes it: ``ln(1 + weeks)``.
+
+    In days, it would bend most within the first week, where a curve has no point to show it.
+    """
+    return np.log1p(days / 7)
 
 
 def term_values(features: Floats, silent_days: Floats) -> Floats:
@@ -32,7 +40,7 @@ def term_values(features: Floats, silent_days: Floats) -> Floats:
     silent_days
         The days since each tie's last contact.
     """
-    silence = np.log1p(silent_days)
+    silence = _silence(silent_days)
     products = [silence * features[:, FEATURES.index(name)] for name in _WITH_SILENCE]
     return np.column_stack([np.ones(len(features)), features, silence, *products, silence**2])
 
@@ -77,7 +85,7 @@ class OutlookModel(msgspec.Struct, frozen=True):
         slope = weight["silence"] + sum(
             weight[f"silence_x_{name}"] * column[name] for name in _WITH_SILENCE
         )
-        silence = np.log1p(SILENCES)[:, None]
+        silence = _silence(np.array(SILENCES))[:, None]
         log_odds = level + silence * slope + weight["silence_squared"] * silence**2
         chances = (1 + np.tanh(np.minimum.accumulate(log_odds) / 2)) / 2
         return np.ascontiguousarray(chances.round(_DECIMALS).T)
@@ -86,17 +94,17 @@ class OutlookModel(msgspec.Struct, frozen=True):
 # Fitted on five public logs by: python -m benchmarks.rhythm_and_outlook built-in
 BUILT_IN_OUTLOOK = OutlookModel(
     {
-        "constant": -0.8089,
-        "days": 0.3887,
-        "weeks": 0.5639,
-        "span": -0.1353,
-        "contacts_a_day": -0.1812,
-        "recent_7": 0.6374,
-        "recent_28": 0.9228,
-        "silence": -0.1405,
-        "silence_x_days": -0.2564,
-        "silence_x_span": 0.109,
-        "silence_x_recent_7": -0.3044,
-        "silence_squared": -0.0929,
+        "constant": -0.8126,
+        "days": 0.5556,
+        "span": -0.0228,
+        "contacts_a_day": -0.18,
+        "recent_7": 0.4524,
+        "recent_28": 0.4036,
+        "recent_weeks": 0.6119,
+        "silence": -0.9877,
+        "silence_x_days": -0.3885,
+        "silence_x_span": 0.1596,
+        "silence_x_recent_7": -0.4083,
+        "silence_squared": 0.0123,
     }
 )

@@ -7,13 +7,12 @@ import numpy as np
 from streamproc.arrays import Floats, Mask
 from streamproc.maths.histories import Histories
 from streamproc.outlook.model import TERMS, OutlookModel, term_values
-from streamproc.outlook.sample import HORIZON_DAYS, Cut
+from streamproc.outlook.sample import HORIZON, Cut
 from streamproc.units import DAY
 
-CUT_DAYS = HORIZON_DAYS, HORIZON_DAYS + 14  # How long before the date the past is cut.
 LEAST_PAST_DAYS = 14  # A cut is learnt from only if this much of the log lies before it,
 LEAST_OUTCOMES = 20  # and if this many ties came back after it, and this many did not.
-_PULL = 4.0  # The strength of the ridge penalty, which pulls towards the prior's coefficients.
+_PULL = 10.0  # The strength of the ridge penalty, which pulls towards the prior's coefficients.
 _DECIMALS = 4  # Of a coefficient, so that the order of a sum cannot change a basis's version.
 _MOST_STEPS = 100
 
@@ -30,26 +29,15 @@ def fit_outlook(ties: Histories, date: int, prior: OutlookModel) -> OutlookModel
     prior
         The model to stay close to where the log says little.
     """
-    cuts = []
-    for days in CUT_DAYS:
-        second = date - days * DAY
-        cut = Cut.at(ties, second)
-        if not has_both_outcomes(cut) or second - cut.past.first().min() < LEAST_PAST_DAYS * DAY:
-            break
-        cuts.append(cut)
-    if not cuts:
+    # One cut, as late as its outcomes allow. Earlier ones would teach another season, and in a
+    # young log ties with less history than they have now.
+    second = date - HORIZON
+    cut = Cut.at(ties, second)
+    if not has_both_outcomes(cut) or second - cut.past.first().min() < LEAST_PAST_DAYS * DAY:
         return None
-
-    # Each earlier cut has a constant of its own, which is then dropped. So all cuts teach which
-    # ties come back, but only the latest how many do, since that changes with the season.
-    own_constants = np.repeat(np.eye(len(cuts))[:, 1:], [len(cut.returned) for cut in cuts], axis=0)
-    terms = np.concatenate([term_values(cut.features, cut.silent_days) for cut in cuts])
-    fitted = logistic_regression(
-        np.hstack([terms, own_constants]),
-        np.concatenate([cut.returned for cut in cuts]),
-        np.pad(prior.vector, (0, len(cuts) - 1)),
-    )
-    return model_of(fitted[: len(TERMS)], datetime.fromtimestamp(date, UTC))
+    terms = term_values(cut.features, cut.silent_days)
+    fitted = logistic_regression(terms, cut.returned, prior.vector)
+    return model_of(fitted, datetime.fromtimestamp(date, UTC))
 
 
 def has_both_outcomes(cut: Cut) -> bool:
