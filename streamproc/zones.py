@@ -31,7 +31,12 @@ def from_wall_clock(seconds: Ints, zone: str) -> Ints:
 
 def local_hours(seconds: Ints, zone: str) -> Ints:
     """Hours on the local clock since a Monday midnight: ``168 * week + 24 * weekday + hour``."""
-    return to_wall_clock(seconds, zone) // HOUR + _MONDAY_TO_EPOCH
+    return wall_clock_hours(to_wall_clock(seconds, zone))
+
+
+def wall_clock_hours(wall_clock: Ints) -> Ints:
+    """The `local_hours` of times that are on the local clock already."""
+    return wall_clock // HOUR + _MONDAY_TO_EPOCH
 
 
 def _at_instant(second: int, zone: ZoneInfo) -> timedelta | None:

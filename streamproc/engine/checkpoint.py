@@ -8,7 +8,9 @@ from msgspec.structs import replace
 from streamproc.engine.frames import NewerFormat
 from streamproc.ties.window import Clock
 
-FORMAT = 1
+FORMAT = 2  # Of a store.
+# A published checkpoint has only gained fields since format 1, and its readers ignore those.
+_PUBLISHED_FORMAT = 1
 
 
 class OutputVersion(msgspec.Struct, frozen=True):
@@ -18,6 +20,7 @@ class OutputVersion(msgspec.Struct, frozen=True):
     basis: str = ""  # A version, or nothing while the outputs are of several.
     forgotten: int = 0  # How many ids have been erased.
     refills: int = 0  # How often an output topic has been lost, and had to be filled again.
+    outputs: str = ""  # The version of the messages' fields, or nothing if unknown or several.
 
     def no_later_than(self, other: "OutputVersion") -> "OutputVersion":
         """This version, with the earlier window and the fewer erasures of the two."""
@@ -29,7 +32,11 @@ class OutputVersion(msgspec.Struct, frozen=True):
 
     def has_same_messages(self, other: "OutputVersion") -> bool:
         """Whether a tie with unchanged contacts need not be emitted again between the two."""
-        return (self.basis, self.refills) == (other.basis, other.refills)
+        return self.basis == other.basis and self.has_same_fields(other)
+
+    def has_same_fields(self, other: "OutputVersion") -> bool:
+        """Whether the topics that do not depend on the basis are the same at the two."""
+        return self.refills == other.refills and self.outputs == other.outputs
 
 
 class Sweep(msgspec.Struct, frozen=True):
@@ -40,9 +47,11 @@ class Sweep(msgspec.Struct, frozen=True):
 
 
 class Checkpoint(msgspec.Struct, frozen=True):
+    """Where a shard stands after a commit. ``state/README.md`` describes the fields."""
+
     format: int = FORMAT
     origin: str = ""  # The log of frames that the offset is in.
-    model: dict[str, str | float] = {}  # The settings that the ties were measured with.
+    model: dict[str, str | float] = {}  # The settings that the ties were made with.
     commits: int = 0
     offset: int = 0  # The next frame.
     ties: int = 0
@@ -61,8 +70,9 @@ class Checkpoint(msgspec.Struct, frozen=True):
         return replace(checkpoint, clock=checkpoint.clock.with_days())
 
     def without_ids(self) -> "Checkpoint":
-        """A copy that may outlive an erasure. Whoever resumes from it begins the sweep again."""
-        return replace(self, sweep=self.sweep and Sweep(self.sweep.target))
+        """The copy to publish, which may outlive an erasure. It begins any sweep again."""
+        sweep = self.sweep and Sweep(self.sweep.target)
+        return replace(self, format=_PUBLISHED_FORMAT, sweep=sweep)
 
     def is_current(self, wanted: OutputVersion) -> bool:
         """Whether every tie has been emitted at this version."""
@@ -75,6 +85,8 @@ class Checkpoint(msgspec.Struct, frozen=True):
         settled = self.settled
         if settled.basis != wanted.basis:
             settled = replace(settled, basis="")
+        if settled.outputs != wanted.outputs:
+            settled = replace(settled, outputs="")
         # A window that moves on waits for the next sweep, or a fast feed would let none finish.
         sweep = self.sweep
         if sweep is None or not sweep.target.has_same_messages(wanted):
@@ -82,8 +94,7 @@ class Checkpoint(msgspec.Struct, frozen=True):
         return replace(self, settled=settled, sweep=sweep)
 
     def resumed_by(self, store: "Checkpoint") -> "Checkpoint":
-        """This checkpoint, taken up by a store that has caught up with its offset but that may
-        have missed sweeps."""
+        """This checkpoint for a store that has reached its offset, but may have missed sweeps."""
         settled = self.settled.no_later_than(store.settled)
         sweep = self.sweep and replace(self.sweep, target=self.sweep.target.no_later_than(settled))
         return replace(self, ties=store.ties, settled=settled, sweep=sweep)

@@ -1,12 +1,14 @@
 """Routes contacts to the shards that own their ties."""
 
 import zlib
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from streamproc.arrays import Ints
 from streamproc.engine.frames import ContactBatch
+from streamproc.maths.histories import offsets_of
 from streamproc.ties.window import Clock
 from streamproc.units import DAY
 
@@ -15,12 +17,11 @@ def owners(keys: pl.Series, shards: int) -> Ints:
     """The shard of each key. Stored data depends on this hash, so it is fixed for ever."""
     if shards == 1:
         return np.zeros(len(keys), np.int64)
-    return (
-        np.fromiter(map(zlib.crc32, keys.cast(pl.Binary).to_list()), np.int64, len(keys)) % shards
-    )
+    hashes = map(zlib.crc32, keys.cast(pl.Binary).to_list())
+    return np.fromiter(hashes, np.int64, len(keys)) % shards
 
 
-def _news(before: Clock, after: Clock, seconds: Ints) -> tuple[int, ...]:
+def _clock_news(before: Clock, after: Clock, seconds: Ints) -> tuple[int, ...]:
     """Those of these seconds that could bring a clock from ``before`` to the day of ``after``."""
     next_day = 0 if before.witnessed_day is None else (before.witnessed_day + 1) * DAY
     news = {second for second in after.newest if second >= next_day} - set(before.newest)
@@ -30,21 +31,40 @@ def _news(before: Clock, after: Clock, seconds: Ints) -> tuple[int, ...]:
 
 
 class Intake:
-    """Every frame of one call must be delivered before the next call, or the object be dropped:
-    it remembers what the shards have heard of the clock, so as not to tell them again."""
+    """Divides batches of contacts among the shards, and tells every shard how the clock moves.
+
+    It remembers what the shards have heard of the clock, so as not to tell them again. So deliver
+    every frame of one call before the next call, or else drop the object.
+
+    Parameters
+    ----------
+    shards
+        The number of shards.
+    """
 
     def __init__(self, shards: int) -> None:
-        self._shards, self._told = shards, Clock()
+        self._shards = shards
+        self._told = Clock()
 
     def route(self, contacts: pl.DataFrame, sent: float) -> dict[int, ContactBatch]:
-        """A frame for each shard that has `keyed` contacts in this batch, or news of the clock."""
-        before, self._told = self._told, self._told.seeing(contacts["second"].to_numpy())
-        news = _news(before, self._told, contacts["second"].to_numpy())
+        """A batch for each shard that has some of these contacts, or news of the clock.
+
+        Parameters
+        ----------
+        contacts
+            `keyed` contacts.
+        sent
+            When the oldest of their events was sent, as Unix time.
+        """
+        seconds = contacts["second"].to_numpy()
+        before = self._told
+        self._told = before.seeing(seconds)
+        news = _clock_news(before, self._told, seconds)
         owner = owners(contacts["key"], self._shards)
-        ends = np.bincount(owner, minlength=self._shards).cumsum().tolist()
-        contacts = contacts[np.argsort(owner.astype(np.uint16), kind="stable")]
+        offsets = offsets_of(np.bincount(owner, minlength=self._shards)).tolist()
+        by_shard = contacts[np.argsort(owner.astype(np.uint16), kind="stable")]
         return {
-            shard: ContactBatch(contacts[start:end], news, sent)
-            for shard, (start, end) in enumerate(zip([0, *ends], ends, strict=False))
+            shard: ContactBatch(by_shard[start:end], news, sent)
+            for shard, (start, end) in enumerate(pairwise(offsets))
             if news or start < end
         }

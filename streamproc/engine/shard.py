@@ -20,16 +20,15 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from streamproc.arrays import Mask
 from streamproc.basis import Basis
-from streamproc.engine.checkpoint import Checkpoint, OutputVersion, Sweep
+from streamproc.engine.checkpoint import FORMAT, Checkpoint, OutputVersion, Sweep
 from streamproc.engine.erasures import Erasures
 from streamproc.engine.frames import ContactBatch
 from streamproc.engine.store import Store
-from streamproc.maths.histories import Histories, offsets_of
+from streamproc.measures import outputs_version
 from streamproc.settings import Model, check_agreement
 from streamproc.ties.gather import Gatherer
-from streamproc.ties.stored import Ties, kept_peaks
+from streamproc.ties.stored import Ties
 from streamproc.ties.table import describe
 from streamproc.ties.window import Clock, window_start
 from streamproc.units import HOUR
@@ -38,9 +37,11 @@ SLICE = 10_000  # Ties worked on at a time. It bounds memory, and how long a swe
 
 
 class Changes(NamedTuple):
+    """What one slice of a refit or sweep has to emit."""
+
     ties: pl.DataFrame  # Rows of the table of ties.
     gone: pl.Series  # Keys of ties that have no contact left.
-    only_layers: bool = False  # The basis changed and the contacts did not.
+    only_layers: bool = False  # Only the basis changed, so only the topics that depend on it do.
 
 
 class OutputSpec(NamedTuple):
@@ -51,7 +52,11 @@ class OutputSpec(NamedTuple):
     refills: int = 0  # Raised to have every tie emitted again.
 
     def version(self, window_start: int) -> OutputVersion:
-        return OutputVersion(window_start, self.basis.version, len(self.erasures), self.refills)
+        """The version at which ties are emitted, for a window that starts at this second."""
+        erased = len(self.erasures)
+        return OutputVersion(
+            window_start, self.basis.version, erased, self.refills, outputs_version()
+        )
 
 
 class Shard:
@@ -62,7 +67,7 @@ class Shard:
     path
         The store's folder.
     model
-        The settings to measure ties with. A store that was made with others is refused.
+        The settings for the ties. A store that was made with others is refused.
     origin
         Names the log of frames, so that a store is never carried on from another log.
     only_copy
@@ -81,7 +86,7 @@ class Shard:
     ) -> None:
         self.model = model
         self._until = until
-        self.store = Store(path, kept_peaks(model), only_copy)
+        self.store = Store(path, model, only_copy)
         try:
             stored = self.store.checkpoint()
             if stored is not None and stored.origin == origin:
@@ -90,17 +95,35 @@ class Shard:
         except BaseException:
             self.store.close()
             raise
-        self.committed = self.staged = stored or Checkpoint(origin=origin, model=model.agreed())
-        self.offset, self.clock = self.committed.offset, self.committed.clock
+        self.committed = stored or Checkpoint(origin=origin, model=model.agreed())
+        self.staged = self.committed
+        self.offset = self.committed.offset
+        self.clock = self.committed.clock
         self.activity: Counter[int] = Counter()  # New contacts by hour since 1970, for the pulse.
         self._waiting: list[pl.DataFrame] = []
         self.waiting = 0  # Contacts that no refit has seen yet.
+        self._rewound_from = 0  # The store has the seconds of the frames before this offset.
+
+    def rewind_if_format_1(self) -> None:
+        """Have all frames read again, if the store was last written in format 1.
+
+        Its writer passed over the attributes in frames that upgraded workers had sent. Call this
+        before anything is added, and then catch up as for any store that is behind.
+        """
+        if self.committed.format == 1:
+            self._rewound_from = self.committed.offset
+            self.committed = replace(self.committed, format=FORMAT, commits=0, offset=0)
+            self.staged = self.committed
+            self.offset = 0
 
     def add(self, frame: ContactBatch) -> None:
         """Take a frame. The caller moves `offset` past it."""
         self.clock = self.clock.seeing(np.array(frame.newest, np.int64))
-        self._waiting.append(frame.contacts)
-        self.waiting += len(frame.contacts)
+        contacts = frame.contacts
+        if self.offset < self._rewound_from:
+            contacts = contacts.filter(contacts["attributes"] != 0)
+        self._waiting.append(contacts)
+        self.waiting += len(contacts)
 
     def dirty(self) -> int:
         """How many ties have contacts waiting."""
@@ -139,15 +162,16 @@ class Shard:
         if not intact.all():
             left = kept & (ties.seconds.last() >= wanted.start)
             shortened = ties.select(left & ~intact)
-            shortened = Ties.of(shortened.keys, shortened.seconds.since(wanted.start), self.model)
+            shortened = shortened.with_contacts(shortened.seconds.since(wanted.start))
             gone = ties.keys.filter(~left)
             self._stage(shortened, gone, added=0)
             yield Changes(describe(shortened, self.model, spec.basis), gone)
         if not settled.has_same_messages(wanted) and intact.any():
             table = describe(ties.select(intact), self.model, spec.basis)
-            yield Changes(table, ties.keys.clear(), only_layers=settled.refills == wanted.refills)
+            yield Changes(table, ties.keys.clear(), only_layers=settled.has_same_fields(wanted))
 
     def commit(self) -> None:
+        """Store all that has been staged, with its checkpoint."""
         self.store.commit(self.staged)
         self.committed = self.staged
 
@@ -166,7 +190,8 @@ class Shard:
         ):
             pass
         if self.offset >= checkpoint.offset:
-            self.staged, self.clock = checkpoint.resumed_by(self.staged), checkpoint.clock
+            self.staged = checkpoint.resumed_by(self.staged)
+            self.clock = checkpoint.clock
         self.activity.clear()
         self._purge_after_erasure()
         self.commit()
@@ -201,27 +226,22 @@ class Shard:
         gatherer = Gatherer()
         contacts = pl.concat(self._waiting, rechunk=True)
         gatherer.add(erasures.drop_from(contacts.filter(contacts["second"] >= start)))
-        self._waiting, self.waiting = [], 0
+        self._waiting = []
+        self.waiting = 0
         for keys, incoming in gatherer.parts(SLICE):
-            found, stored = self.store.get(keys)
-            known = _spread(stored.seconds, found)
-            new = incoming.without(known)
-            changed = new.sizes() > 0
+            stored = self.store.get(keys)
+            is_new, is_change = incoming.news_to(stored.seconds)
+            changes = incoming.where(is_change)
+            changed = changes.sizes() > 0
             if changed.any():
-                seconds = known.since(start).union(new).select(changed)
-                ties = Ties.of(keys.filter(changed), seconds, self.model)
-                self._stage(ties, keys.clear(), added=int((~found).sum()))
-                hours, counts = np.unique(new.times // HOUR, return_counts=True)
+                before = stored.select(changed)
+                seconds = before.seconds.since(start).union(changes.select(changed))
+                ties = before.with_contacts(seconds)
+                self._stage(ties, keys.clear(), added=int((before.seconds.sizes() == 0).sum()))
+                hours, counts = np.unique(incoming.times[is_new] // HOUR, return_counts=True)
                 self.activity.update(dict(zip(hours.tolist(), counts.tolist(), strict=True)))
                 yield ties
 
     def _stage(self, ties: Ties, gone: pl.Series, added: int) -> None:
         self.store.stage(ties, gone)
         self.staged = replace(self.staged, ties=self.staged.ties + added - len(gone))
-
-
-def _spread(histories: Histories, found: Mask) -> Histories:
-    """Put an empty history in place of each tie that was not found."""
-    sizes = np.zeros(len(found), np.int64)
-    sizes[found] = histories.sizes()
-    return Histories(offsets_of(sizes), histories.times)

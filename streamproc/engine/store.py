@@ -7,18 +7,20 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import cast
 
-import numpy as np
 import polars as pl
 import rocksdict
+from msgspec.structs import replace
 
-from streamproc.arrays import Mask
 from streamproc.engine import records
-from streamproc.engine.checkpoint import Checkpoint
+from streamproc.engine.checkpoint import FORMAT, Checkpoint
 from streamproc.errors import StreamprocError
+from streamproc.settings import Model
 from streamproc.ties.stored import Ties
 
 # No id is empty, so these sort before every tie.
-_CHECKPOINT, _INBOX, _BEFORE_TIES = b"\0progress", b"\0inbox", b"\1"
+_CHECKPOINT = b"\0progress"
+_INBOX = b"\0inbox"
+_BEFORE_TIES = b"\1"
 _CACHE = rocksdict.Cache(256 << 20)  # For all the shards of a process.
 _FILES_FOR_A_SHARD = 32  # Its store's files, and its sockets to the brokers.
 _FILES_FOR_THE_REST = 128
@@ -84,15 +86,29 @@ def _options(only_copy: bool) -> rocksdict.Options:
     return options
 
 
+def _as_stored(checkpoint: Checkpoint) -> bytes:
+    """With the format of the records beside it, so that an older release leaves them alone."""
+    return replace(checkpoint, format=FORMAT).encode()
+
+
 class Store:
     """Changes are staged, and `commit` writes them with the checkpoint in one atomic batch.
 
-    A power cut may undo the last commits, which a worker then reads from Kafka again. Where the
-    store is the ``only_copy``, each commit waits for the disk.
+    Parameters
+    ----------
+    path
+        The folder. It is made if it is missing.
+    model
+        The settings that the ties are made with.
+    only_copy
+        Each commit waits for the disk. Otherwise a power cut may undo the last commits, which a
+        worker then reads from Kafka again.
     """
 
-    def __init__(self, path: Path, peaks: int, only_copy: bool = False) -> None:
-        self.path, self._peaks, self._writing = path, peaks, rocksdict.WriteOptions()
+    def __init__(self, path: Path, model: Model, only_copy: bool = False) -> None:
+        self.path = path
+        self._model = model
+        self._writing = rocksdict.WriteOptions()
         self._writing.sync = only_copy
         self._options = _options(only_copy)
         self._staged = rocksdict.WriteBatch(raw_mode=True)
@@ -114,20 +130,21 @@ class Store:
             self._db.close()
 
     def checkpoint(self) -> Checkpoint | None:
+        """The last one that was committed, or None for a new store."""
         with self._errors():
             data = self._db.get(_CHECKPOINT)
         return None if data is None else Checkpoint.decode(data)
 
-    def get(self, keys: pl.Series) -> tuple[Mask, Ties]:
-        """Which of these ties are stored, and those ties."""
+    def get(self, keys: pl.Series) -> Ties:
+        """The ties with these keys. One that is not stored has no contacts."""
         with self._errors():
-            values = cast(list[bytes], self._db.get(keys.cast(pl.Binary).to_list()))
-        found = np.fromiter(map(bool, values), bool, len(values))
-        return found, records.decode(keys.filter(found), list(filter(None, values)), self._peaks)
+            values = cast(list[bytes | None], self._db.get(keys.cast(pl.Binary).to_list()))
+        return records.decode(keys, values, self._model)
 
     def scan(self, after: str, ties: int, size: int = 16 << 20) -> Ties:
-        """The ties that follow a key: up to this many, or this many bytes. None at the end."""
-        keys, values = list[bytes](), list[bytes]()
+        """The ties that follow a key: up to this many, or this many bytes. It may be empty."""
+        keys: list[bytes] = []
+        values: list[bytes] = []
         with self._errors():
             cursor = self._db.iter()
             try:
@@ -140,11 +157,11 @@ class Store:
                 cursor.status()
             finally:
                 del cursor  # It would keep the database locked after `close`.
-        return records.decode(
-            pl.Series("key", keys, pl.Binary).cast(pl.String), values, self._peaks
-        )
+        found = pl.Series("key", keys, pl.Binary).cast(pl.String)
+        return records.decode(found, values, self._model)
 
     def stage(self, ties: Ties, gone: pl.Series) -> None:
+        """Have the next commit write these ties, and delete those with the keys ``gone``."""
         put = self._staged.put
         for key, record in zip(
             ties.keys.cast(pl.Binary).to_list(), records.encode(ties), strict=True
@@ -154,8 +171,10 @@ class Store:
             self._staged.delete(key)
 
     def commit(self, checkpoint: Checkpoint) -> None:
-        batch, self._staged = self._staged, rocksdict.WriteBatch(raw_mode=True)
-        batch.put(_CHECKPOINT, checkpoint.encode())
+        """Write all that is staged, and the checkpoint."""
+        batch = self._staged
+        self._staged = rocksdict.WriteBatch(raw_mode=True)
+        batch.put(_CHECKPOINT, _as_stored(checkpoint))
         batch.delete(_INBOX)
         with self._errors():
             self._db.write(batch, self._writing)
@@ -165,7 +184,7 @@ class Store:
         every_file = rocksdict.CompactOptions()
         every_file.set_bottommost_level_compaction(rocksdict.BottommostLevelCompaction.force())
         with self._errors():
-            self._db.put(_CHECKPOINT, checkpoint.encode())
+            self._db.put(_CHECKPOINT, _as_stored(checkpoint))
             self._db.flush()
             self._db.compact_range(None, None, every_file)
             self._db.close()
@@ -177,6 +196,7 @@ class Store:
             return cast(bytes | None, self._db.get(b"\0" + name.encode()))
 
     def put_note(self, name: str, value: bytes) -> None:
+        """Keep a `note`."""
         with self._errors():
             self._db.put(b"\0" + name.encode(), value, self._writing)
 
@@ -186,6 +206,7 @@ class Store:
             self._db.put(_INBOX, frame)
 
     def held(self) -> bytes | None:
+        """The frame that was held when the last run ended, if any."""
         with self._errors():
             return cast(bytes | None, self._db.get(_INBOX))
 

@@ -1,6 +1,8 @@
-"""The contact seconds of a batch of ties."""
+"""A run of times for each tie of a batch."""
 
-from typing import NamedTuple, Self
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -15,9 +17,19 @@ def offsets_of(sizes: Ints) -> Ints:
     return offsets
 
 
-class Histories(NamedTuple):
-    """Tie ``i`` has the times ``times[offsets[i]:offsets[i + 1]]``, distinct and ascending.
+@dataclass(frozen=True, eq=False)
+class Histories:
+    """The times of a batch of ties, end to end in one array. It unpacks as its two arrays.
 
+    Parameters
+    ----------
+    offsets
+        Tie ``i`` has the times ``times[offsets[i]:offsets[i + 1]]``.
+    times
+        Seconds, minutes, hours or days. Each tie's are distinct and ascending.
+
+    Examples
+    --------
     >>> histories = Histories(np.array([0, 1, 4]), np.array([5, 10, 12, 70]))
     >>> histories.sizes(), histories.merge_within(2).times
     (array([1, 3]), array([ 5, 10, 70]))
@@ -26,61 +38,81 @@ class Histories(NamedTuple):
     offsets: Ints
     times: Ints
 
+    def __iter__(self) -> Iterator[Ints]:
+        return iter((self.offsets, self.times))
+
     @classmethod
     def unpack(cls, packed: Ints, ties: int) -> Self:
-        """From ascending values of ``tie << 32 | time``, which may repeat."""
+        """The histories of this many ties, from ascending values of `pack`, which may repeat."""
         packed = packed[np.diff(packed, prepend=-1) != 0]
         return cls(offsets_of(np.bincount(packed >> 32, minlength=ties)), packed & 0xFFFFFFFF)
 
     def pack(self) -> Ints:
+        """Each time with its tie's number, as ``tie << 32 | time``. These sort by tie and time."""
         return np.repeat(np.arange(len(self.offsets) - 1) << 32, self.sizes()) | self.times
 
     def sizes(self) -> Ints:
+        """How many times each tie has."""
         return np.diff(self.offsets)
 
     def first(self) -> Ints:
+        """Each tie's first time. No tie may be empty."""
         return self.times[self.offsets[:-1]]
 
     def last(self) -> Ints:
+        """Each tie's last time. No tie may be empty."""
         return self.times[self.offsets[1:] - 1]
 
-    def between(self, start: int, stop: int) -> "Histories":
+    def totals(self, values: Ints | Mask) -> Ints:
+        """For each tie, the sum of the values that belong to its times."""
+        return np.diff(offsets_of(values.astype(np.int64, copy=False))[self.offsets])
+
+    def between(self, start: int, stop: int) -> Self:
         """The ties from ``start`` up to ``stop``, without a copy of their times."""
         offsets = self.offsets[start : stop + 1]
-        return Histories(offsets - offsets[0], self.times[offsets[0] : offsets[-1]])
+        return self._part(offsets - offsets[0], slice(offsets[0], offsets[-1]))
 
-    def select(self, ties: Mask) -> "Histories":
+    def select(self, ties: Mask) -> Self:
+        """Only the marked ties."""
         sizes = self.sizes()
-        return Histories(offsets_of(sizes[ties]), self.times[np.repeat(ties, sizes)])
+        return self._part(offsets_of(sizes[ties]), np.repeat(ties, sizes))
 
-    def where(self, keep: Mask) -> "Histories":
+    def where(self, keep: Mask) -> Self:
         """The same ties with only the marked times. Some may be left with none."""
-        return Histories(offsets_of(keep.astype(np.int64))[self.offsets], self.times[keep])
+        return self._part(offsets_of(keep.astype(np.int64))[self.offsets], keep)
 
-    def since(self, start: int) -> "Histories":
+    def since(self, start: int) -> Self:
+        """The same ties without the times before ``start``."""
         return self.where(self.times >= start) if start else self
 
-    def merge_within(self, gap: int) -> "Histories":
+    def merge_within(self, gap: int) -> Self:
         """Without each time that is at most ``gap`` after the one before it, counted or not."""
-        return Histories(*_spaced(self.offsets, self.times, gap)) if gap else self
+        return type(self)(*_spaced(self.offsets, self.times, gap)) if gap else self
 
     def distinct(self, values: Ints) -> "Histories":
-        """Replace each time by its value, such as its minute, and drop the repeats."""
+        """Replace each time by its value, such as its minute, and drop the repeats.
+
+        A tie's values must not fall. `distinct_sorted` takes them in any order.
+        """
         return Histories(*_spaced(self.offsets, values, 0))
 
-    def union(self, other: "Histories") -> "Histories":
-        both = np.concatenate([self.pack(), other.pack()])
-        return self.unpack(np.sort(both, kind="stable"), len(self.offsets) - 1)
+    def distinct_sorted(self, values: Ints) -> "Histories":
+        """Like `distinct`, for values in any order."""
+        packed = Histories(self.offsets, values).pack()
+        if (packed[1:] >= packed[:-1]).all():
+            return self.distinct(values)
+        return Histories.unpack(np.sort(packed), len(self.offsets) - 1)
 
-    def without(self, other: "Histories") -> "Histories":
-        """Each tie's times that it does not have in ``other``."""
-        mine, theirs = self.pack(), other.pack()
-        return self.where(np.append(theirs, -1)[np.searchsorted(theirs, mine)] != mine)
+    def _part(self, offsets: Ints, which: Mask | slice) -> Self:
+        return type(self)(offsets, self.times[which])
 
 
 @kernel
 def _spaced(offsets: Ints, times: Ints, gap: int) -> tuple[Ints, Ints]:
-    kept_offsets, kept, n = np.zeros_like(offsets), np.empty_like(times), 0
+    """The offsets and times that are over ``gap`` after the time before, or a tie's first."""
+    kept_offsets = np.zeros_like(offsets)
+    kept = np.empty_like(times)
+    n = 0
     for tie in range(len(offsets) - 1):
         for at in range(offsets[tie], offsets[tie + 1]):
             kept[n] = times[at]

@@ -214,7 +214,7 @@ def _spectrum_by_fft(T: Ints, sigma: float) -> Floats:
     samples = scipy.fft.next_fast_len(int(rate * N) + 8, real=True)
     transform: Complexes
     if samples < N:
-        transform = scipy.fft.rfft(_sample_pulses(T * (samples / N), sigma * samples / N, samples))
+        transform = scipy.fft.rfft(sample_pulses(T * (samples / N), sigma * samples / N, samples))
         E = np.abs(transform[1 : bins + 1]) ** 2
     else:
         transform = scipy.fft.rfft(np.bincount(T).astype(np.float64))
@@ -224,9 +224,15 @@ def _spectrum_by_fft(T: Ints, sigma: float) -> Floats:
 
 
 @kernel
-def _sample_pulses(centres: Floats, width: float, samples: int) -> Floats:
+def pulse_reach(width: float) -> int:
+    """How many samples from its centre a Gaussian of this width falls under the rounding error."""
+    return int(8.5 * width) + 1
+
+
+@kernel
+def sample_pulses(centres: Floats, width: float, samples: int) -> Floats:
     """Gaussians of unit area on a circle of samples."""
-    signal, reach = np.zeros(samples), int(8.5 * width) + 1
+    signal, reach = np.zeros(samples), pulse_reach(width)
     decay, area = 1 / (2 * width**2), width * math.sqrt(2 * math.pi)
     change = math.exp(-2 * decay)
     for centre in centres:

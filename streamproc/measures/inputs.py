@@ -5,13 +5,13 @@ from functools import cached_property
 
 from streamproc.arrays import Floats
 from streamproc.basis import Basis
+from streamproc.maths.contacts import Contacts
 from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
 from streamproc.maths.shares import bic_shares
 from streamproc.maths.spectrum import Peaks
 from streamproc.settings import Model
 from streamproc.units import DAY
-from streamproc.zones import local_hours
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,6 @@ class Inputs:
     ----------
     counted
         Each tie's contacts in the window, without those that ``--merge-within`` does not count.
-    histograms
-        The counted contacts by hour of the week.
     peaks
         The largest peaks of each tie's spectrum.
     model
@@ -34,8 +32,7 @@ class Inputs:
         Only for a measure that is declared with ``needs_basis``.
     """
 
-    counted: Histories
-    histograms: Histograms
+    counted: Contacts
     peaks: Peaks
     model: Model
     basis: Basis
@@ -47,7 +44,12 @@ class Inputs:
         They are in the order of the contacts. They may repeat, and where contacts have offsets of
         their own, they may go back.
         """
-        return Histories(self.counted.offsets, local_hours(self.counted.times, self.model.zone))
+        return Histories(self.counted.offsets, self.counted.local_hours(self.model.zone))
+
+    @cached_property
+    def histograms(self) -> Histograms:
+        """The counted contacts by hour of the week."""
+        return Histograms.of(self.hours)
 
     @cached_property
     def days(self) -> Histories:

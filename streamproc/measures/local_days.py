@@ -16,4 +16,4 @@ from streamproc.measures import Column, Inputs, Values, measure
     )
 )
 def local_days(ties: Inputs) -> Values:
-    return {"local_days": ties.hours.distinct(ties.hours.times // 24).sizes()}
+    return {"local_days": ties.hours.distinct_sorted(ties.hours.times // 24).sizes()}

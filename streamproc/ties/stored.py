@@ -1,16 +1,20 @@
 """What is known of a tie whatever the basis. This is what a shard stores."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from streamproc.arrays import Mask
+from streamproc.maths.contacts import Contacts
 from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
 from streamproc.maths.spectrum import Peaks, largest_peaks
+from streamproc.maths.spectrum_bound import Bounds, updated_peaks
 from streamproc.settings import Model
-from streamproc.zones import local_hours
+from streamproc.ties.gather import narrowed
 
 LEAST_PEAKS = 3  # The network tests and the dashboard look at three.
 
@@ -20,53 +24,97 @@ def kept_peaks(model: Model) -> int:
     return max(model.peaks, LEAST_PEAKS)
 
 
-class Ties(NamedTuple):
-    """A batch of ties, each with at least one contact."""
+@dataclass(frozen=True, eq=False)
+class Ties:
+    """A batch of ties: their contacts, and what would be costly to work out from those again.
+
+    Parameters
+    ----------
+    keys
+        Each tie's key, ascending.
+    seconds
+        Every contact in the window, also those that ``--merge-within`` does not count.
+    peaks
+        The largest peaks of each tie's spectrum.
+    bounds
+        What spares a busy tie a scan of its spectrum at its next change.
+    model
+        The settings that the peaks were found with.
+    """
 
     keys: pl.Series
-    seconds: Histories  # Every contact in the window, also those that are not counted.
-    histograms: Histograms
+    seconds: Contacts
     peaks: Peaks
+    bounds: Bounds
+    model: Model
 
     @classmethod
-    def of(cls, keys: pl.Series, seconds: Histories, model: Model) -> Self:
-        """Work out the histograms and the spectral peaks of these contacts."""
-        counted = seconds.merge_within(model.merge_within)
-        hours = Histories(counted.offsets, local_hours(counted.times, model.zone))
-        minutes = counted.distinct(counted.times // 60)
-        peaks = largest_peaks(minutes, kept_peaks(model), model.sigma)
-        return cls(keys, seconds, Histograms.of(hours), peaks)
+    def of(cls, keys: pl.Series, seconds: Contacts, model: Model) -> Self:
+        """Ties with these contacts, at least one each."""
+        peaks = largest_peaks(_minutes(seconds, model), kept_peaks(model), model.sigma)
+        return cls(keys, seconds, peaks, Bounds.none(len(keys)), model)
 
-    @classmethod
-    def measure(cls, keys: pl.Series, seconds: Histories, model: Model) -> Self:
-        return cls.of(keys, seconds, model)
+    def with_contacts(self, seconds: Contacts) -> "Ties":
+        """The same ties with these contacts instead, at least one each.
+
+        The peaks are those that `of` would find, but busy ties that changed little cost less.
+        """
+        model = self.model
+        now = _minutes(seconds, model)
+        before = _minutes(self.seconds, model)
+        peaks, bounds = updated_peaks(now, before, self.bounds, kept_peaks(model), model.sigma)
+        return Ties(self.keys, seconds, peaks, bounds, model)
+
+    @cached_property
+    def counted(self) -> Contacts:
+        """The contacts that ``--merge-within`` leaves."""
+        return self.seconds.merge_within(self.model.merge_within)
+
+    @cached_property
+    def histograms(self) -> Histograms:
+        """The counted contacts by hour of the week."""
+        hours = self.counted.local_hours(self.model.zone)
+        return Histograms.of(Histories(self.counted.offsets, hours))
 
     def active_hours(self, model: Model) -> Histories:
         """Each tie's distinct local hours with a counted contact, since a Monday midnight."""
-        counted = self.seconds.merge_within(model.merge_within)
-        return counted.distinct(local_hours(counted.times, model.zone))
+        return self.counted.distinct_sorted(self.counted.local_hours(model.zone))
 
     def select(self, ties: Mask) -> "Ties":
         """Only the marked ties."""
         if ties.all():
             return self
         peaks = Peaks(self.peaks.energy[ties], self.peaks.cycles[ties])
-        return Ties(
-            self.keys.filter(ties), self.seconds.select(ties), self.histograms.select(ties), peaks
-        )
+        seconds = self.seconds.select(ties)
+        return Ties(self.keys.filter(ties), seconds, peaks, self.bounds.select(ties), self.model)
 
 
 class CompactTies:
-    """Ties that wait in memory for a basis, with their seconds in four bytes each."""
+    """Ties that wait in memory for a basis. A contact takes 4 bytes, and its attributes 0 to 8.
+
+    Parameters
+    ----------
+    ties
+        What `expand` gives back.
+    """
 
     def __init__(self, ties: Ties) -> None:
-        self._seconds = ties.seconds.times.astype(np.uint32)
-        self._rest = ties._replace(seconds=ties.seconds._replace(times=np.zeros(0, np.int64)))
+        contacts = ties.seconds
+        self._seconds = contacts.times.astype(np.uint32)
+        self._attributes = None if contacts.attributes is None else narrowed(contacts.attributes)
+        self._rest = replace(ties, seconds=Contacts(contacts.offsets, np.zeros(0, np.int64)))
 
     def __len__(self) -> int:
         return len(self._rest.keys)
 
     def expand(self) -> Ties:
         """The ties as they were given."""
-        seconds = self._rest.seconds._replace(times=self._seconds.astype(np.int64))
-        return self._rest._replace(seconds=seconds)
+        attributes = None if self._attributes is None else self._attributes.astype(np.int64)
+        contacts = Contacts(self._rest.seconds.offsets, self._seconds.astype(np.int64), attributes)
+        return replace(self._rest, seconds=contacts)
+
+
+def _minutes(seconds: Contacts, model: Model) -> Histories:
+    """Each tie's distinct minutes with a counted contact."""
+    counted = Histories(seconds.offsets, seconds.times).merge_within(model.merge_within)
+    return counted.distinct(counted.times // 60)

@@ -7,9 +7,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamproc.arrays import Ints
-from streamproc.basis import BUILT_IN, Basis
+from streamproc.basis import Basis
+from streamproc.maths.contacts import Contacts
 from streamproc.maths.histogram import Histograms
-from streamproc.maths.histories import Histories, offsets_of
+from streamproc.maths.histories import offsets_of
 from streamproc.measures import TIME as TIME
 from streamproc.measures import Inputs, dated_measures, measures
 from streamproc.measures import lists as lists
@@ -46,8 +47,7 @@ def describe(ties: Ties, model: Model, basis: Basis) -> pl.DataFrame:
     basis
         The layers to fit them against.
     """
-    counted = ties.seconds.merge_within(model.merge_within)
-    inputs = Inputs(counted, ties.histograms, ties.peaks, model, basis)
+    inputs = Inputs(ties.counted, ties.peaks, model, basis)
     flat = pairs(ties.keys).get_columns()
     details: list[pl.Series] = []
     for measure in measures():
@@ -98,29 +98,5 @@ def histograms_of(table: pl.DataFrame) -> Histograms:
 
 def no_ties(model: Model) -> Ties:
     """An empty batch."""
-    nothing = Histories(np.zeros(1, np.int64), np.zeros(0, np.int64))
+    nothing = Contacts(np.zeros(1, np.int64), np.zeros(0, np.int64))
     return Ties.of(pl.Series("key", [], pl.String), nothing, model)
-
-
-def timing_columns(ties: Ties, model: Model) -> dict[str, pl.Series]:
-    """Until the batch calls `describe`."""
-    counted = ties.seconds.merge_within(model.merge_within)
-    inputs = Inputs(counted, ties.histograms, ties.peaks, model, BUILT_IN)
-    found = pairs(ties.keys).to_dict()
-    for m in measures():
-        if m.columns[0].name not in ("layers", "nnls"):
-            values = m.compute(inputs)
-            found |= {c.name: c.series(values[c.name], ())[0] for c in m.columns}
-    return found
-
-
-def layer_columns(histograms: Histograms, basis: Basis) -> dict[str, pl.Series]:
-    """Until the batch calls `describe`."""
-    sizes = Histories(offsets_of(histograms.totals()), np.zeros(0, np.int64))
-    inputs = Inputs(sizes, histograms, None, Model(), basis)  # type: ignore[arg-type]
-    found: dict[str, pl.Series] = {}
-    for m in measures():
-        if m.columns[0].name in ("layers", "nnls"):
-            values = m.compute(inputs)
-            found |= {s.name: s for c in m.columns for s in c.series(values[c.name], basis.names)}
-    return found

@@ -18,7 +18,7 @@ from streamproc.engine.recovery import Recovery
 from streamproc.engine.shard import OutputSpec, Shard
 from streamproc.settings import Model
 from streamproc.ties.gather import keyed, pairs
-from streamproc.ties.table import DETAILS
+from streamproc.ties.table import DETAILS, flat_columns
 from streamproc.ties.window import Clock
 from streamproc.units import DAY
 from tests import reference
@@ -126,6 +126,7 @@ def test_outputs_equal_the_batch_after_any_history(tmp_path, monkeypatch, seed):
     (tmp_path / "basis.json").write_text(json.dumps(world.basis.to_json()))
     expected = batch_ties(events, **MODEL.agreed(), basis=tmp_path / "basis.json")
     expected = expected.filter(~pl.col("a").is_in(world.gone), ~pl.col("b").is_in(world.gone))
+    expected = expected.select(flat_columns(world.basis.names))
     assert_same_ties(
         pl.DataFrame(list(world.outputs.values()), expected.schema).sort("a", "b"), expected
     )
@@ -162,7 +163,7 @@ def test_the_hash_that_places_a_tie_never_changes():
 def test_frames_fit_in_a_message_however_long_the_ids():
     contacts = pl.DataFrame(
         {"key": [f"{n:é>120}\0{'b' * 256}" for n in range(9000)], "second": 2**32 - 1}
-    )
+    ).with_columns(pl.col("second").cast(pl.Int64), attributes=pl.int_range(9000) * 2**33)
     parts = [part.encode() for part in ContactBatch(contacts, tuple(range(20)), 1.5).split()]
     assert max(map(len, parts)) < MOST_BYTES + 1000
     assert pl.concat(ContactBatch.decode(part).contacts for part in parts).equals(contacts)

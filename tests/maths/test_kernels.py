@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streamproc.maths.contacts import Contacts
 from streamproc.maths.entropy import ChanceEntropy, entropy, shuffled
 from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
@@ -21,7 +22,7 @@ seconds = st.integers(1_700_000_000, 1_740_000_000)
 
 def histories(ties):
     packed = sorted(n << 32 | int(time) for n, tie in enumerate(ties) for time in tie)
-    return Histories.unpack(np.array(packed, np.int64), len(ties))
+    return Contacts.unpack(np.array(packed, np.int64), len(ties))
 
 
 def rows(found):
@@ -57,9 +58,8 @@ def test_merging_drops_contacts_close_to_the_one_before(ties, gap):
 def test_a_history_is_a_set(pairs):
     left, right = zip(*pairs, strict=True)
     assert rows(histories(left).union(histories(right))) == [sorted({*a, *b}) for a, b in pairs]
-    assert rows(histories(left).without(histories(right))) == [
-        sorted({*a} - {*b}) for a, b in pairs
-    ]
+    is_new, _ = histories(left).news_to(histories(right))
+    assert rows(histories(left).where(is_new)) == [sorted({*a} - {*b}) for a, b in pairs]
 
 
 @given(
