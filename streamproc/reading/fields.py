@@ -89,6 +89,15 @@ def candidates(role: str, field: str | None, names: Sequence[str]) -> list[int]:
     return []
 
 
+def could_be_read(wanted: Wanted, name: str) -> bool:
+    """Whether a role might use a field of this name, at any depth of a record."""
+    return any(
+        candidates(role, step, [name])
+        for role, field in wanted.items()
+        for step in (field, *(field.split(".") if field else ()))
+    )
+
+
 def find_columns(wanted: Wanted, names: Sequence[str]) -> dict[str, int]:
     """The index of each role's first candidate, for the roles that have one."""
     found = {}

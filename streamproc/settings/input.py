@@ -1,5 +1,6 @@
 """The settings that say how logs and feeds are read."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -48,6 +49,16 @@ class Input(Group):
     schema_registry: str | None = setting(
         None, "URL of the registry that has the schemas of Avro, Protobuf or JSON Schema events."
     )
+    schema_registry_user: str | None = setting(None, "User name or API key for the registry.")
+    schema_registry_password_file: Path | None = setting(
+        None, "File with its password. Or set STREAMPROC_SCHEMA_REGISTRY_PASSWORD."
+    )
+    schema_registry_ca: Path | None = setting(
+        None, "Authorities to trust for the registry, as PEM. Default: the system's."
+    )
+    schema_registry_cert: Path | None = setting(
+        None, "Client certificate for the registry, with its private key, as PEM."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -62,3 +73,10 @@ class Input(Group):
             raise StreamprocError(f"--format {self.format} has both ends. Leave out --owner.")
         if self.own_offsets and self.timezone_column:
             raise StreamprocError("Give either --own-offsets or --timezone-column, not both.")
+        if self.schema_registry and not re.fullmatch(
+            r"https?://[^@?#\s/][^@?#\s]*", self.schema_registry
+        ):
+            raise StreamprocError(  # The value is not shown, since it may hold a password.
+                "--schema-registry must be a URL such as https://registry:8081, with no login in "
+                "it. Give that with --schema-registry-user and --schema-registry-password-file."
+            )

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from streamproc.arrays import Ints
+from streamproc.reading.feeds.framing import FramedReader, Headers
 from streamproc.reading.files.typed import as_polars, memory_table
 from streamproc.reading.records import RecordReader
 from streamproc.reading.rows import RowOutcome, Rows
@@ -18,7 +19,7 @@ from streamproc.settings import Input
 from streamproc.units import ISO
 
 _WHY = {one.value: (one.reason, one.detail) for one in RowOutcome if one > RowOutcome.FILTERED}
-_NOT_JSON = "It is not JSON. For Avro, Protobuf or JSON Schema, give --schema-registry."
+_NOT_JSON = "It is not a JSON object. For Avro, Protobuf or JSON Schema, give --schema-registry."
 _DAMAGED = "It is neither a JSON object nor a whole record of a schema in the registry."
 
 
@@ -65,12 +66,13 @@ class EventReader:
         self._options = options
         self._records = RecordReader(options)
         self._rules = Rules(options, timezone, directed)
+        self._framed = FramedReader(options, self._records) if options.schema_registry else None
 
     def read(
         self,
         values: Sequence[bytes | None],
         now: float,
-        headers: Sequence[Sequence[tuple[str, bytes]]] | None = None,
+        headers: Sequence[Headers] | None = None,
     ) -> Events:
         """Read the values of Kafka messages.
 
@@ -88,11 +90,14 @@ class EventReader:
         RegistryUnavailable
             If a schema cannot be had. Nothing is counted, so the batch can be read again.
         """
-        events = self._apply([self._records.from_json(values, np.arange(len(values)))], now)
+        if self._framed:
+            events = self._apply(self._framed.read(values, headers), now)
+        else:
+            events = self._apply([self._records.from_json(values, np.arange(len(values)))], now)
         for place, reject in enumerate(events.rejects):
-            start = (values[reject.index] or b"{")[:1] if reject.reason == "malformed" else b"{"
-            if start != b"{":
-                detail = _DAMAGED if self._options.schema_registry else _NOT_JSON
+            value = values[reject.index]
+            if reject.reason == "malformed" and value and not value.startswith(b"{"):
+                detail = _DAMAGED if self._framed else _NOT_JSON
                 events.rejects[place] = reject._replace(detail=detail)
         return events
 

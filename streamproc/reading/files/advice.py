@@ -26,6 +26,7 @@ def incoming_option(table: Table) -> str | None:
             found = [value for value in values if value.lower() in _FALSE]
         else:
             found = list(filter(_INCOMING.fullmatch, values))
+            found += [value for value in values if found and value.lower() == "missed"]
         if found and len(values) <= _VALUES_SHOWN:
             return "--incoming " + shlex.quote(" or ".join(f"{name}={value}" for value in found))
     return None

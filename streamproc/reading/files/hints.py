@@ -3,6 +3,8 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -24,7 +26,7 @@ _NIGHT = slice(1, 6)
 _BUSY_NIGHT = 0.2  # These five hours would hold 21% if people never slept.
 _ENOUGH_CONTACTS = 200
 _LEG_SECONDS = 10  # How far apart the two records of one call usually are, at most.
-_MANY_SECOND_LEGS = 0.1
+_MANY_SECOND_LEGS = 0.05
 
 
 def about_contacts(log: Log, week: Ints, ids: pl.Series, merge_within: int) -> Iterator[str]:
@@ -48,12 +50,12 @@ def about_contacts(log: Log, week: Ints, ids: pl.Series, merge_within: int) -> I
             )
 
 
-def about_columns(log: Log, options: Input) -> Iterator[str]:
+def about_columns(log: Log, options: Input, timezone: str | None) -> Iterator[str]:
     """What the first table holds that no option uses yet."""
     table = next((result.table for result in log.results if result.rows), None)
     if table is None:
         return
-    yield from _about_times(table, options)
+    yield from _about_times(table, options, timezone or "UTC")
     # Where a column is named as the caller, the rows already run the right way.
     source = table.columns.get("source", "")
     is_caller = source.lower() != "ego" and candidates("source", None, [source])
@@ -80,11 +82,17 @@ def about_columns(log: Log, options: Input) -> Iterator[str]:
             yield f"Column {name} holds kinds ({', '.join(kinds)}). --where {test} keeps one."
 
 
-def _about_times(table: Table, options: Input) -> Iterator[str]:
+def _about_times(table: Table, options: Input, zone: str) -> Iterator[str]:
     time = table.columns.get("time", "")
     cells = table.sample.get(time, ())
-    offsets = {match.groups("00") for match in map(_STATED_OFFSET.search, cells) if match}
-    if len(offsets) > 1 and not (options.own_offsets or options.timezone_column):
+    offsets = {"".join(found.groups("00")) for found in map(_STATED_OFFSET.search, cells) if found}
+    # Summer and winter time in --timezone are no reason.
+    local = {f"{datetime(2024, month, 1, tzinfo=ZoneInfo(zone)):%z}" for month in (1, 7)}
+    if (
+        len(offsets) > 1
+        and offsets - local
+        and not (options.own_offsets or options.timezone_column)
+    ):
         yield "The times state several offsets. --own-offsets gives each contact its own hour."
     is_debezium = re.match(r"(payload\.)?after\.", time) and all(map(str.isdigit, cells))
     if is_debezium and not options.time_format:

@@ -3,8 +3,11 @@
 import re
 import shlex
 from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from streamproc.errors import StreamprocError
@@ -12,10 +15,12 @@ from streamproc.reading import fields
 from streamproc.reading.files.heading import SAMPLE_ROWS
 from streamproc.reading.files.quoting import numbered_lines
 from streamproc.reading.files.table import Table
+from streamproc.reading.files.text import open_bytes
 from streamproc.reading.records import RecordReader, decode_all
 from streamproc.reading.rows import MAX_ROW_BYTES, RowOutcome, Rows, as_ints, as_mask
 from streamproc.settings import Input
 
+_RECORDS_AT_ONCE = 2**15
 _LIST_OF_RECORDS = re.compile(r'"(\w+)"\s*:\s*\[\s*\{')
 
 
@@ -38,6 +43,32 @@ def json_table(
         if isinstance(record, dict):
             _refuse_envelope(name, first_lines[0], dict(_leaves(record)), options)
     return _record_table(name, "JSON Lines", records, read, options)
+
+
+def avro_table(path: Path, name: str, options: Input) -> Table:
+    try:
+        from streamproc.reading.avro import container_records
+    except ImportError:
+        raise StreamprocError(f"{name} is Avro. Run: pip install 'streamproc[avro]'") from None
+
+    def batches(size: int) -> Iterator[list[Any]]:
+        with open_bytes(path, name) as file:
+            records = container_records(file)
+            try:
+                while batch := list(islice(records, size)):
+                    yield batch
+            except Exception as error:  # Damage shows as many kinds of error.
+                if "need to install" in str(error):  # How fastavro names a codec's library.
+                    raise StreamprocError(f"Cannot unpack {name}: {error}.") from None
+                raise StreamprocError(f"{name} is damaged or cut short. Copy it again.") from None
+
+    def read(reader: RecordReader) -> Iterator[Rows]:
+        line = 1
+        for records in batches(_RECORDS_AT_ONCE):
+            yield reader.from_records(records, np.arange(line, line + len(records)))
+            line += len(records)
+
+    return _record_table(name, "Avro", next(batches(SAMPLE_ROWS), []), read, options)
 
 
 def refuse_json_document(name: str, head: str) -> None:

@@ -15,7 +15,7 @@ from typing import IO, Any
 from streamproc.errors import StreamprocError
 from streamproc.reading.files import text
 from streamproc.reading.files.delimited import delimited_table
-from streamproc.reading.files.record_files import json_table, refuse_json_document
+from streamproc.reading.files.record_files import avro_table, json_table, refuse_json_document
 from streamproc.reading.files.spool import Scratch
 from streamproc.reading.files.table import Table, empty_table
 from streamproc.reading.files.typed import as_polars, memory_table, parquet_table
@@ -28,6 +28,7 @@ _HEAD_ROWS = 20
 _LONGEST_HEAD = 4 * MAX_ROW_BYTES
 _CONTENT = re.compile(r"(?m)^(?![ \t]*[#%])(?=.*[^\s,;|\"]).+")
 _PARQUET = b"PAR1"
+_AVRO = b"Obj\x01"
 _ZIP = b"PK\x03\x04"
 _UTF_16 = {
     "utf-16le": f"([^{STAND_IN}]{STAND_IN}){{3}}",
@@ -111,6 +112,8 @@ def _tables(path: Path, name: str, options: Input, scratch: Scratch) -> list[Tab
         return [parquet_table(path, name, options)]
     if start.startswith(_ZIP):
         return workbook_tables(path, name, options)
+    if start.startswith(_AVRO):
+        return [avro_table(path, name, options)]
     for magic, advice in _UNREAD.items():
         if re.match(magic, start):
             raise StreamprocError(f"{name} is {advice}.")

@@ -56,7 +56,7 @@ def summarise(
         "week": week,
         "hints": [
             *about_contacts(log, np.array(week), people["id"], merge_within),
-            *about_columns(log, options),
+            *about_columns(log, options, timezone),
         ],
     }
 
