@@ -12,7 +12,7 @@ from streamproc.basis import Basis
 from streamproc.basis.names import SAME_MEANING, match
 from streamproc.batch.result import Result, read_ties
 from streamproc.errors import StreamprocError
-from streamproc.maths.entropy import ChanceEntropy, entropy
+from streamproc.maths.entropy import entropy
 from streamproc.maths.shares import bic_shares
 from streamproc.network.effects import MIN_SAMPLE, SIGMAS
 from streamproc.ties.table import histograms_of
@@ -144,8 +144,8 @@ def _measures(ties: pl.DataFrame, basis: Basis) -> dict[tuple[str, str | None], 
     by_layer = dict(zip(basis.names, shares.T, strict=True))
     entropies = entropy(shares)
     # Chance is taken from these ties' own week, or a shift of everybody would pass for focus.
-    week = Basis.of(basis.names, basis.profiles, histograms.pooled(), basis.method).population
-    by_chance = ChanceEntropy(basis.profiles, week)(counts)
+    week = histograms.pooled().astype(np.float64)
+    by_chance = Basis.of(basis.names, basis.profiles, week, basis.method).chance_entropy(counts)
     return {
         **{("share_of_contacts", n): _Ratio(s * contacts, contacts) for n, s in by_layer.items()},
         **{("share_of_ties", n): _Ratio(np.sign(s), ones) for n, s in by_layer.items()},

@@ -60,8 +60,9 @@ def test_a_move_from_the_day_to_the_evening_stands_out(contacts, result):
     assert found.ties["both"] == len(result.ties)
 
 
-def test_the_errors_allow_for_ties_that_share_a_person(result):
+def test_the_errors_allow_for_ties_that_share_a_person(result, monkeypatch):
     """People come with their 15 most alike ties, so errors over ties would be far too small."""
+    monkeypatch.setattr(Basis, "chance_entropy", staticmethod(np.zeros_like))  # It is slow.
     ties = result.table.sort("entropy").with_columns(
         a=pl.format("ego-{}", pl.int_range(pl.len()) // 15),
         b=pl.format("other-{}", pl.int_range(pl.len())),

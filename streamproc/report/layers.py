@@ -21,7 +21,39 @@ def layer_sections(report: Report) -> list[Section]:
         "Each square is an hour of the week. The stronger its colour, the more of the layer's "
         "contacts it has."
     )
-    return [Section("layers", "When is each layer active?", introduction, weeks, _about(basis))]
+    about = _about(basis) + _about_set_aside(basis.get("set_aside"))
+    sections = [Section("layers", "When is each layer active?", introduction, weeks, about)]
+    scores = basis.get("evaluation") or {}
+    if scores.get("by_layers"):
+        sections.append(_layer_count(scores))
+    return sections
+
+
+def _layer_count(scores: Report) -> Section:
+    """How ``--layers auto`` chose."""
+    rows = scores["by_layers"]
+    counts = [row["layers"] for row in rows]
+    x = charts.axis("Number of layers", tickvals=counts)
+    errors = charts.error_bars([row["spread"] for row in rows])
+    gain = charts.line("gain", [(row["layers"], row["gain"]) for row in rows], 0, error_y=errors)
+    stability = charts.line("stability", [(row["layers"], row["stability"]) for row in rows], 2)
+    return Section(
+        key="layer_count",
+        title="How many layers does the log support?",
+        introduction="Each number of layers was learnt from some ties, and scored on how well it "
+        "predicts the hours of other ties' unseen weeks.",
+        charts={
+            "gain": charts.chart(
+                "Held-out gain", [gain], x, charts.axis("Nats over the population's habits")
+            ),
+            "stability": charts.chart(
+                "The least stable layer", [stability], x, charts.axis("Cosine", range=[0, 1.02])
+            ),
+        },
+        conclusion=f"--layers auto chose {scores['chosen_layers']} layers.",
+        chart_guide="More layers are worth having while the gain rises by more than its error "
+        "bars. A stability near 1 means that two halves of the ties give the same layers.",
+    )
 
 
 def _week(name: str, profile: Sequence[float], style: int) -> charts.Chart:
@@ -45,6 +77,8 @@ def _week(name: str, profile: Sequence[float], style: int) -> charts.Chart:
 
 def _about(basis: Report) -> str:
     scores = basis.get("evaluation")
+    if not scores and basis.get("reason"):
+        return str(basis["reason"])
     if not scores and basis.get("method") == "built-in":
         return "Too few ties recur from week to week to learn layers from."
     if not scores:
@@ -63,3 +97,15 @@ def _about(basis: Report) -> str:
             f"versions agree to {least:.2f} out of 1."
         )
     return text
+
+
+def _about_set_aside(set_aside: Report | None) -> str:
+    if not set_aside or not set_aside["people"]:
+        return ""
+    people = set_aside["people"]
+    who = "One person" if people == 1 else f"{people:,} people"
+    return (
+        f" {who} with {set_aside['ties']:,} ties would have shaped the layers alone, so those ties "
+        "were set aside while learning. They count in every other figure, and the column set_aside "
+        "of people.parquet marks whose they are."
+    )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from streamproc.network import TESTS
 from streamproc.network.coverage import Coverage, Needs
+from streamproc.network.effects import signed
 from streamproc.report.section import Report
 
 FEW_TIES = 100
@@ -23,12 +24,22 @@ def _about_log(report: Report) -> Iterator[str]:
         yield f"This log is tiny. Most tests need hundreds of ties, and it has {ties}."
     if (share := Coverage.of_report(report).share_of_ties) < 1:
         yield f"All counts on this page are of a random sample: {share:.0%} of the ties."
+    if hubs := report["network"].get("over_max_ties"):
+        who = "one id" if hubs == 1 else f"{hubs:,} ids"
+        yield f"--max-ties left out {who}, with {report['input']['over_max_ties']:,} contacts."
 
 
 def _about_basis(basis: Report) -> Iterator[str]:
     if basis.get("method") in ("calendar", "built-in"):
         yield (
             "Calendar layers are in use: fixed blocks of the week, not layers learnt from this log."
+        )
+    population = basis.get("population_match")
+    if population and population["mismatch"]:
+        yield (
+            "The given basis comes from a population with another weekly profile than this log's, "
+            f"which shifts focal_entropy by {signed(population['focal_entropy_shift'])} on average. "
+            "Run with --population log to keep the layers and use this log's profile."
         )
     scores = basis.get("evaluation")
     if scores and max(scores["gain"], scores["calendar_gain"]) < LITTLE_GAIN:
