@@ -9,7 +9,7 @@ import polars as pl
 
 from streamproc.arrays import Floats
 from streamproc.basis import Basis
-from streamproc.basis.names import SAME_MEANING, match
+from streamproc.basis.names import match
 from streamproc.batch.result import Result, read_ties
 from streamproc.errors import StreamprocError
 from streamproc.maths.entropy import entropy
@@ -26,7 +26,7 @@ class Comparison:
     ----------
     layers
         A row for each layer of either result: its name in ``a`` and in ``b``, and the ``cosine``
-        of the two profiles. A layer with no counterpart has nulls.
+        of the two profiles. If one result has more layers, those left over have nulls.
     changes
         A row for each ``measure`` and ``layer``: its value in ``a`` and in ``b``, the ``change``
         and its ``stderr``. The layer is null for a measure of whole ties.
@@ -126,7 +126,6 @@ def _matched_layers(a: Basis, b: Basis) -> pl.DataFrame:
     matches = {
         a.names[i]: (b.names[j], float(cosine))
         for i, j, cosine in zip(*match(a.profiles, b.profiles), strict=True)
-        if cosine >= SAME_MEANING
     }
     matched = {name for name, _ in matches.values()}
     rows: list[tuple[Any, ...]] = [(name, *matches.get(name, (None, None))) for name in a.names]

@@ -42,10 +42,10 @@ def test_the_values_are_those_of_the_table(result):
 
 
 def test_another_basis_is_matched_and_is_no_change(result):
-    profiles = np.column_stack([result.basis.profiles[:, [2, 0, 1]], np.eye(168)[3]])
-    other = Basis.of(["x", "y", "z", "monday_at_3"], profiles, result.basis.population, "file")
+    profiles = np.column_stack([result.basis.profiles[:, [2, 0, 3, 1]], np.eye(168)[3]])
+    other = Basis.of(["w", "x", "y", "z", "monday_at_3"], profiles, result.basis.population, "file")
     found = compare(result, replace(result, basis=other))
-    pairs = [*zip(LAYERS, ["y", "z", "x", None], strict=True), (None, "monday_at_3")]
+    pairs = [*zip(LAYERS, ["x", "z", "w", "y"], strict=True), (None, "monday_at_3")]
     assert found.layers.select("a", "b").rows() == pairs
     assert found.changes["change"].abs().max() == 0
     assert "fitted to A's layers" in str(found)

@@ -38,8 +38,8 @@ def _about_basis(basis: Report) -> Iterator[str]:
     if population and population["mismatch"]:
         yield (
             "The given basis comes from a population with another weekly profile than this log's, "
-            f"which shifts focal_entropy by {signed(population['focal_entropy_shift'])} on average. "
-            "Run with --population log to keep the layers and use this log's profile."
+            f"which shifts focal_entropy by {signed(population['focal_entropy_shift'])} on "
+            "average. Run with --population log to keep the layers and use this log's profile."
         )
     scores = basis.get("evaluation")
     if scores and max(scores["gain"], scores["calendar_gain"]) < LITTLE_GAIN:
