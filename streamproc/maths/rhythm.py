@@ -168,6 +168,24 @@ def _count_cycles(
 
 
 @step
+def _recut_cycles(marks: Ints, length: int, active: Ints) -> int:
+    """Fill ``active`` for cycles that start an hour earlier, and return how many have a contact.
+
+    This is for the slot that spans the end of a cycle, whose two hours must lie in one.
+    """
+    m = 0
+    previous_cycle = -1
+    for mark in marks:
+        cycle = ((mark >> 1) + 1) // length
+        if cycle != previous_cycle:
+            active[m] = 0
+            m += 1
+        active[m - 1] += 1
+        previous_cycle = cycle
+    return m
+
+
+@step
 def _slot_chance(slot: int, days: int, shares: Floats, masses: Floats) -> float:
     """``q``: the chance that one active hour lies in this slot of its cycle."""
     row, repeats = (HOURS + slot % 24, days) if days % 7 else (slot % HOURS, days // 7)
@@ -233,7 +251,7 @@ def _search(
     longest = 0
     for tie in range(len(offsets) - 1):
         longest = max(longest, offsets[tie + 1] - offsets[tie])
-    active = np.empty(longest, np.int64)
+    active = np.empty((2, longest), np.int64)
     slots = np.empty(longest, np.int64)
     hits = np.zeros(24 * PERIODS[-1], np.int64)
     listed = np.zeros(24 * PERIODS[-1], np.int64)
@@ -269,22 +287,25 @@ def _best_slot(
     best = 0.0, 0, 0, 0
     for days in PERIODS:
         length = 24 * days
-        m, found = _count_cycles(marks, length, active, hits, listed, slots)
-        for slot in slots[: found if m >= LEAST_CYCLES else 0]:
-            if hits[slot] < 2:
+        cycles, found = _count_cycles(marks, length, active[0], hits, listed, slots)
+        for slot in slots[:found]:
+            k = hits[slot]
+            if k < 2:
                 continue
-            k = min(hits[slot], m)
+            spans_cycles = slot == length - 1
+            m = _recut_cycles(marks, length, active[1]) if spans_cycles else cycles
             q = _slot_chance(slot, days, shares, masses)
-            if _is_ordinary(k, m, q):  # Then it is so for `e` too, which is at least `q`.
+            # `e` is at least `q`, so hits that are ordinary for `q` are so for `e` too.
+            if m < LEAST_CYCLES or _is_ordinary(k, m, q):
                 continue
-            e = _hit_chance(q, active[:m])
+            e = _hit_chance(q, active[int(spans_cycles), :m])
             score = _score(k, m, e, length)
             if score > best_score:
                 best_score = score
                 # The slot must also stand out from those on either side, whatever the layers say.
                 beside = max(hits[(slot - 2) % length], hits[(slot + 2) % length])
                 e = min(1.0, max(e, _MARGIN * (beside - 1) / m))
-                best = _score(k, m, e, length), days, slot, hits[slot]
+                best = _score(k, m, e, length), days, slot, k
         for slot in slots[:found]:
             hits[slot] = 0
             hits[slot - 1 + length * (slot == 0)] = 0
