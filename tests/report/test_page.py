@@ -1,10 +1,14 @@
 """The page in a real browser."""
 
+from pathlib import Path
+
+import polars as pl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import streamproc
 from streamproc.network import TESTS
-from streamproc.report import findings, write_page
+from streamproc.report import figure, figure_keys, findings, write_page
 from tests.needs import program
 from tests.network.inputs import analyse, feed
 
@@ -94,3 +98,46 @@ def test_skipped_tests_calendar_layers_and_little_structure_are_all_announced(sh
 def test_subscribers_are_announced(show, contacts):
     page = show(analyse(contacts, subscribers=contacts["a"].unique().sort().head(40)).report)
     expect(page.locator(".notice")).to_contain_text("only the 40 subscribers")
+
+
+def test_a_hubs_report_has_local_dates_explained_rejects_and_no_verdict_on_structure(show):
+    alters = [f"p{n}" for n in range(200)]
+    log = pl.DataFrame({"from": "hub", "to": [*alters, "hub"], "time": "2024-03-04T21:15:00"})
+    page = show(streamproc.analyze(log, timezone="America/New_York").report)
+    expect(page.locator("header")).to_contain_text(
+        "from 2024-03-04 to 2024-03-04. Dates and hours are in America/New_York time."
+    )
+    expect(page.locator("#input")).to_contain_text("rejected: selfThe source and the target are")
+    expect(page.locator("#overlap .finding")).to_contain_text("Cannot tell The log looks one-sided")
+    expect(page.locator("#overlap figure")).to_have_count(0)
+
+
+def test_axes_of_shares_and_counts_show_only_possible_values(show, report):
+    one_point = {"contacts": 1, "entropy": 0, "rank": 0.5, "overlap": 0, "stderr": 0, "ties": 99}
+    page = show(
+        {key: report[key] for key in report.keys() - TESTS.keys() | {"percolation"}}
+        | {"overlap": report["overlap"] | {"rows": [one_point]}}
+        | {"periods": report["periods"] | {"habits": [{"days": 7, "ties": 2}]}}
+    )
+    ranks = page.locator("#overlap .ytick").all_text_contents()
+    assert (ranks[0], ranks[-1]) == ("0%", "100%")
+    counts = page.locator("#periods figure").last.locator(".xtick").all_text_contents()
+    assert counts == ["0", "1", "2"]
+
+
+def test_charts_follow_the_dark_theme_and_are_saved_for_white_paper(show, report):
+    page = show({key: report[key] for key in report.keys() - TESTS.keys()})
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("#layers .xtick text").first).to_have_css("fill", "rgb(228, 233, 239)")
+    with page.expect_download() as download:
+        page.locator("#layers button").nth(2).click()
+    assert download.value.suggested_filename == "layers.2024.svg"
+    saved = Path(download.value.path()).read_text("utf-8")
+    assert "Hour of the day" in saved
+    assert "rgb(228, 233, 239)" not in saved
+
+
+def test_every_chart_is_also_a_figure(report):
+    keys = figure_keys(report)
+    assert {key.split(".")[0] for key in keys} >= {"layers", *TESTS}
+    assert all(figure(report, key).data for key in keys)

@@ -63,7 +63,7 @@ def draw(result: Focal, layer_names: Sequence[str]) -> dict[str, charts.Chart]:
             showlegend=False,
         ),
         "focal": charts.chart(
-            "Real entropy minus that with random timing",
+            "Real entropy, less random",
             _traces(result.focal, style=0),
             x,
             charts.axis("Focal entropy"),
