@@ -1,5 +1,6 @@
 """Rows from JSON objects and dicts, in which each record names its own fields."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter, itemgetter
@@ -7,7 +8,6 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec.structs import astuple
 
 from streamproc.arrays import Ints
 from streamproc.reading.fields import CORE, candidates, two_candidates, wanted_fields, with_owner
@@ -39,34 +39,27 @@ class RecordReader:
         self._options = options
         self.fields = wanted_fields(options)
         self._unnamed = {role for role, field in self.fields.items() if field is None}
-        names = {role: field or role for role, field in self.fields.items()} | (likely or {})
-        self._names = list(dict.fromkeys([*names.values(), *STATED]))
-        self._getters = {
-            role: attrgetter(_slot(self._names.index(name)))
-            for role, name in (names | {name: name for name in STATED}).items()
-        }
-        self._decode_exact = _exact_decoder(self._names, len(set(names.values())))
+        paths = {role: field or role for role, field in self.fields.items()}
+        paths |= {role: path for role, path in (likely or {}).items() if "." not in path}
+        self._plain = _ShortCut(paths, stated=False)
+        self._replayed = _ShortCut(paths, stated=True)
 
     def from_json(self, values: Sequence[bytes | str | None], lines: Ints) -> Rows:
-        too_long = []
-        if max(map(len, filter(None, values)), default=0) > MAX_ROW_BYTES:
-            too_long = [at for at, value in enumerate(values) if len(value or "") > MAX_ROW_BYTES]
+        too_long = oversized(values)
+        if too_long:
             values = [None if len(value or "") > MAX_ROW_BYTES else value for value in values]
-        exact = decode_all(values, self._decode_exact)
+        short_cut = self._replayed if STATED[0] in str(values[:1]) else self._plain
+        exact = decode_all(values, short_cut.decode)
         if all(exact):
-            columns = {role: list(map(get, exact)) for role, get in self._getters.items()}
+            columns = {role: list(map(get, exact)) for role, get in short_cut.getters.items()}
             return self._rows(lines, columns, all_used(len(values)))
-        rows = self.from_records(self._as_dicts(exact, values), lines)
-        rows.outcomes[too_long] = RowOutcome.TOO_LONG
-        return rows
-
-    def _as_dicts(self, exact: list[Any], values: Sequence[Any]) -> list[Any]:
-        """Decode in full the values that the short cut did not take."""
+        # Decode in full the values that the short cut did not take.
         rest = iter(
             decode_all([value for value, one in zip(values, exact, strict=True) if not one])
         )
-        names = self._names
-        return [dict(zip(names, astuple(one), strict=True)) if one else next(rest) for one in exact]
+        rows = self.from_records([one or next(rest) for one in msgspec.to_builtins(exact)], lines)
+        rows.outcomes[too_long] = RowOutcome.TOO_LONG
+        return rows
 
     def from_records(self, records: Sequence[Any], lines: Ints) -> Rows:
         outcomes = all_used(len(records))
@@ -104,17 +97,48 @@ class RecordReader:
         return Rows(lines, with_owner(cells, self._options), outcomes)
 
 
-def _exact_decoder(names: list[str], required: int) -> Callable[[Any], Any]:
-    """A short cut for the objects that have the first `required` fields under these very names."""
-    if not all(map(str.isidentifier, names)):
-        return lambda value: None
-    slots = {_slot(index): name for index, name in enumerate(names)}
-    members = [(slot, Any) if at < required else (slot, Any, None) for at, slot in enumerate(slots)]
-    return msgspec.json.Decoder(msgspec.defstruct("Event", members, rename=slots, gc=False)).decode
+class _ShortCut:
+    """Decodes only the wanted fields, and fails unless an object has each under its very name.
+
+    Without `stated`, it also fails on an object that has a value in a STATED field.
+    """
+
+    def __init__(self, paths: dict[str, str], stated: bool) -> None:
+        self.decode: Callable[[Any], Any] = lambda value: None
+        steps = {role: tuple(path.split(".")) for role, path in paths.items()}
+        routes = set(steps.values())
+        is_parent = any(route[:at] in routes for route in routes for at in range(len(route)))
+        if not is_parent and not re.search(r'["\\\x00-\x1f]', "".join(paths.values())):
+            extra = [name for name in STATED if all(route[0] != name for route in routes)]
+            optional = dict.fromkeys(extra, Any if stated else None)
+            self.decode = msgspec.json.Decoder(_struct(routes, optional)).decode
+        if stated:
+            steps |= {name: (name,) for name in STATED}
+        self.getters = {role: attrgetter(".".join(map(_slot, one))) for role, one in steps.items()}
 
 
-def _slot(index: int) -> str:
-    return f"slot{index}"
+def _struct(routes: set[tuple[str, ...]], optional: dict[str, Any]) -> type:
+    """The type of an object that has a value at the end of each route of keys."""
+    members: list[Any] = []
+    keys = sorted({route[0] for route in routes})
+    for key in keys:
+        inner = {route[1:] for route in routes if route[0] == key and route[1:]}
+        members.append((_slot(key), _struct(inner, {}) if inner else Any))
+    members += [(_slot(key), kind, None) for key, kind in optional.items()]
+    names = {_slot(key): key for key in [*keys, *optional]}
+    return msgspec.defstruct("Event", members, rename=names, omit_defaults=True, gc=False)
+
+
+def _slot(key: str) -> str:
+    """A Python name for any key."""
+    return "key" + key.encode(errors="replace").hex()
+
+
+def oversized(values: Sequence[bytes | str | None]) -> list[int]:
+    """The indexes of the values that are over the limit."""
+    if max(map(len, filter(None, values)), default=0) <= MAX_ROW_BYTES:
+        return []
+    return [index for index, value in enumerate(values) if len(value or "") > MAX_ROW_BYTES]
 
 
 def decode_all(values: Sequence[Any], decode: Callable[[Any], Any] = _decode) -> list[Any]:

@@ -10,14 +10,14 @@ import numpy as np
 from streamproc.arrays import Ints
 from streamproc.reading.feeds.registry import Registry, RegistryUnavailable, Schema
 from streamproc.reading.fields import could_be_read
-from streamproc.reading.records import STATED, RecordReader
-from streamproc.reading.rows import MAX_ROW_BYTES, RowOutcome, Rows
+from streamproc.reading.records import STATED, RecordReader, oversized
+from streamproc.reading.rows import RowOutcome, Rows
 from streamproc.settings import Input
 
 Headers = Sequence[tuple[str, bytes]]
 BodyReader = Callable[[list[bytes], Ints], Rows]
 
-_PREFIX_BYTES = {0: 5, 1: 17}  # By magic byte: a 32-bit number follows, or a GUID.
+_PREFIX_BYTES = [5, 17] + [0] * 254  # By first byte: 0 has a 32-bit id after it, and 1 a GUID.
 _ID_HEADER = "__value_schema_id"
 
 
@@ -40,18 +40,18 @@ class FramedReader:
     def read(self, values: Sequence[bytes | None], headers: Sequence[Headers] | None) -> list[Rows]:
         if headers and any(headers):
             values = list(map(_with_id_from_header, values, headers))
+        prefixes = [value[: _PREFIX_BYTES[value[0]]] if value else b"" for value in values]
+        for place in oversized(values):
+            prefixes[place] = b""  # The reader of plain JSON rejects it for its length.
         places: dict[bytes, list[int]] = defaultdict(list)
-        for place, value in enumerate(values):
-            size = _PREFIX_BYTES.get(value[0], 0) if value else 0
-            places[value[:size] if value and size <= len(value) <= MAX_ROW_BYTES else b""].append(
-                place
-            )
+        for place, prefix in enumerate(prefixes):
+            places[prefix].append(place)
         runs = []
         for prefix, own in places.items():
             start = len(prefix)
-            bodies = [(values[place] or b"")[start:] for place in own]
-            read = self._reader(prefix) if prefix else self._records.from_json
-            runs.append(read(bodies, np.array(own)))
+            is_whole = prefix and start == _PREFIX_BYTES[prefix[0]]
+            read = self._reader(prefix) if is_whole else self._records.from_json
+            runs.append(read([(values[place] or b"")[start:] for place in own], np.array(own)))
         return runs
 
     def _reader(self, prefix: bytes) -> BodyReader:
