@@ -1,4 +1,4 @@
-"""Who may ask. The answers show who talks to whom."""
+"""Who may use the dashboard. That matters, because it shows who talks to whom."""
 
 import hmac
 import ipaddress
@@ -15,7 +15,7 @@ SHORTEST_TOKEN = 16
 
 
 def is_loopback(host: str | None) -> bool:
-    """Judged by the text alone, since whoever owns a name decides what it resolves to."""
+    """Whether a host is this machine. Names are not resolved, as their owners control that."""
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
@@ -37,7 +37,17 @@ def read_token(path: Path | None) -> str | None:
 
 @dataclass(frozen=True)
 class Access:
-    """Where the server listens, and the token that its API asks for."""
+    """Where the server listens, and the token that its API asks for.
+
+    Parameters
+    ----------
+    host
+        The address to listen on. Any but a loopback address needs a token.
+    port
+        The port, or 0 for any free one.
+    token
+        What requests must send as ``Authorization: Bearer``, or None to ask for nothing.
+    """
 
     host: str = "127.0.0.1"
     port: int = 0
@@ -57,13 +67,18 @@ class Access:
             )
 
     def knows_host(self, request: web.Request) -> bool:
-        """On loopback, a foreign Host is a web site that has pointed its name at this machine."""
+        """Whether the request's Host header is acceptable.
+
+        A server on loopback refuses any other name. Such a request comes from a web site that has
+        pointed its own name at this machine, to read the API through its visitor's browser.
+        """
         try:
             return not is_loopback(self.host) or is_loopback(request.url.host)
         except ValueError:
             return False
 
     def admits(self, request: web.Request) -> bool:
+        """Whether the request has the token, if one is needed."""
         given = request.headers.get("Authorization", "")
         return self.token is None or (
             given.isascii() and hmac.compare_digest(given, f"Bearer {self.token}")

@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from datetime import date
 from typing import Any
 
 from streamproc.dashboard.messages import Pulse
@@ -64,6 +65,11 @@ class Feed:
         """Seconds since the last pulse of any shard."""
         return time.time() - max(self._heard.values()) if self._heard else None
 
+    @property
+    def clock(self) -> date | None:
+        """The UTC day that the feed has reached."""
+        return max((pulse.clock for pulse in self._latest.values() if pulse.clock), default=None)
+
     def problem(self) -> str | None:
         """Why the workers cannot be trusted to keep the ties current, if there is a reason."""
         now = time.time()
@@ -99,7 +105,7 @@ class Feed:
             "last_pulse": max(pulse.time for pulse in pulses),
             "age_seconds": age,
             "stale": age > SILENT_SECONDS,
-            "clock": max((p.clock for p in pulses if p.clock), default=None),
+            "clock": self.clock,
             "window_start": max((p.window_start for p in pulses if p.window_start), default=None),
             "lag": sum(pulse.lag for pulse in pulses) + (self.newest.events_lag or 0),
             "events_lag": self.newest.events_lag,

@@ -1,149 +1,187 @@
-"""The three tie topics, joined into columns that a query can scan in milliseconds."""
+"""The three topics about ties, joined into columns that a query can scan in milliseconds."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from msgspec import msgpack
+import polars as pl
 from numpy.typing import NDArray
 
 from streamproc.arrays import Floats, Ints, Mask
-from streamproc.dashboard.messages import Layers, Peak, Regularity, Tie
-from streamproc.dashboard.people import People, Slots, grown
-from streamproc.units import HOURS
+from streamproc.dashboard.messages import COLUMNS, Tie
+from streamproc.dashboard.numbering import Numbering, People
+from streamproc.dashboard.storage import (
+    Numbers,
+    NumbersByLayer,
+    Packed,
+    Storage,
+    lengthened,
+    storages,
+)
+from streamproc.measures import EVERY_TOPIC, TIE_TOPICS
 
-# The numbers that each topic alone carries. They are NaN for a tie that it does not hold.
-OWN_NUMBERS = {
-    "layers": (),
-    "regularity": ("regularity", "period_minutes", "cycles", "active_days", "periodicity"),
-    "multiplexity": ("layers", "entropy", "entropy_nnls", "focal_entropy"),
-}
-MEASURES = (*OWN_NUMBERS["multiplexity"], *OWN_NUMBERS["regularity"])
-_BIT = {topic: 1 << at for at, topic in enumerate(OWN_NUMBERS)}
-_COLUMNS: dict[str, Any] = {
-    "a": np.int32,
+_BIT = {topic: 1 << at for at, topic in enumerate(TIE_TOPICS)}
+_BOOKKEEPING: dict[str, Any] = {
+    "a": np.int32,  # A person's number.
     "b": np.int32,
-    "topics": np.uint8,  # One bit for each topic that holds the tie. A free row has none.
-    **dict.fromkeys(("contacts", "first", "last", *MEASURES), np.float64),
-    **dict.fromkeys(("layers", "cycles", "active_days"), np.float32),  # Small whole numbers.
-    **dict.fromkeys(("histogram", "basis"), object),
+    "topics": np.uint8,  # A bit for each topic that holds the tie. A free row has none.
+    "outdated": np.uint8,  # A bit for each topic whose message lacks a field.
+    "basis": object,  # The version that the shares were fitted against.
 }
-
-
-def _grow(columns: dict[Any, NDArray[Any]], size: int) -> None:
-    for name in columns:
-        columns[name] = grown(columns[name], size)
-
-
-def _packed(tie: Layers) -> bytes:
-    """Its histogram in a few dozen bytes. The copy sheds the encoder's spare room."""
-    return bytes(memoryview(msgpack.encode((tie.hours, tie.hour_contacts))))
 
 
 class TieIndex:
-    """One row per tie, from its first message until every topic has deleted it."""
+    """One row for each tie, from its first message until every topic has deleted it."""
 
     def __init__(self) -> None:
         self.people = People()
-        self._slots: Slots[int] = Slots()
-        self._columns = {name: np.zeros(0, kind) for name, kind in _COLUMNS.items()}
-        self._shares: dict[str, Floats] = {}
-        self._peaks: dict[int, Floats] = {}  # The period and the energy of each peak in turn.
+        self._rows: Numbering[int] = Numbering()
+        self._bookkeeping = {name: np.zeros(0, dtype) for name, dtype in _BOOKKEEPING.items()}
+        self._by_name: dict[str, Storage] = {}
+        self._by_topic: dict[str, list[Storage]] = {}
+        for topic in (*TIE_TOPICS, EVERY_TOPIC):
+            own = storages([column for column in COLUMNS if column.topic == topic])
+            self._by_name |= own
+            self._by_topic[topic] = list(dict.fromkeys(own.values()))
 
     def __len__(self) -> int:
-        return len(self._slots.of)
+        return len(self._rows.numbers)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        return self._columns[name][: self._slots.end]
+        """A column of `Numbers` or of the bookkeeping, with free rows too. It is not a copy."""
+        if name in self._bookkeeping:
+            return self._bookkeeping[name][: self._rows.end]
+        storage = self._by_name[name]
+        assert isinstance(storage, Numbers)
+        return storage.values[: self._rows.end]
 
     @property
     def held(self) -> Mask:
+        """Which rows hold a tie."""
         return self["topics"].astype(bool)
 
     @property
-    def shares(self) -> dict[str, Floats]:
-        """By layer name. While a basis is being replaced, it has the names of both."""
-        return {name: column[: self._slots.end] for name, column in self._shares.items()}
+    def _shares(self) -> NumbersByLayer:
+        storage = self._by_name["share"]
+        assert isinstance(storage, NumbersByLayer)
+        return storage
 
-    def share(self, name: str) -> Floats:
-        return self.shares[name] if name in self._shares else np.zeros(self._slots.end)
+    @property
+    def layers(self) -> list[str]:
+        """The names of the layers that messages have given shares to."""
+        return list(self._shares.by_layer)
+
+    def share(self, layer: str) -> Floats:
+        """Each row's share of a layer, which is 0 where it is unknown."""
+        shares = self._shares.by_layer.get(layer)
+        return np.zeros(self._rows.end) if shares is None else shares[: self._rows.end]
 
     def row(self, a: str, b: str) -> int | None:
-        x, y = self.people.number(a), self.people.number(b)
-        return None if x is None or y is None else self._slots.of.get(x << 32 | y)
-
-    def histogram(self, row: int) -> list[int] | None:
-        if (packed := self["histogram"][row]) is None:
+        """The row of the tie between these two, of whom ``a`` sorts first."""
+        first = self.people.number(a)
+        second = self.people.number(b)
+        if first is None or second is None:
             return None
-        counts = dict(zip(*msgpack.decode(packed), strict=True))
-        return [counts.get(hour, 0) for hour in range(HOURS)]
+        return self._rows.numbers.get(first << 32 | second)
 
-    def peaks(self, row: int) -> list[Peak]:
-        numbers = np.array([column[row] for column in self._peaks.values()]).reshape(-1, 2)
-        return [Peak(period, energy) for period, energy in numbers.tolist() if period]
+    def keys(self, rows: Ints) -> Ints:
+        """A number for each tie, made of the numbers of its two people."""
+        return self["a"][rows].astype(np.int64) << 32 | self["b"][rows]
 
-    def put(self, topic: str, ties: Sequence[Any]) -> None:
-        """Store a topic's messages, which are for different ties."""
+    def rows_of(self, people: Ints) -> Ints:
+        """The rows of all the ties of these people."""
+        if len(people) == 1:
+            found = (self["a"] == int(people[0])) | (self["b"] == int(people[0]))
+        else:
+            chosen = self._chosen(people)
+            found = chosen.take(self["a"]) | chosen.take(self["b"])
+        return np.flatnonzero(found & self.held)
+
+    def rows_among(self, people: Ints) -> Ints:
+        """The rows of the ties that join two of these people."""
+        chosen = self._chosen(people)
+        rows = np.flatnonzero(chosen.take(self["a"]))
+        among: Ints = rows[chosen[self["b"][rows]] & (self["topics"][rows] > 0)]
+        return among
+
+    def _chosen(self, people: Ints) -> Mask:
+        chosen = np.zeros(len(self.people.degree), bool)
+        chosen[people] = True
+        return chosen
+
+    def table(self, rows: Ints, columns: Collection[str] | None = None) -> pl.DataFrame:
+        """These rows as a table of ties, with people's numbers in ``a`` and ``b``.
+
+        Parameters
+        ----------
+        rows
+            The rows, in the order wanted.
+        columns
+            The declared columns to take. Default: all.
+        """
+        chosen = dict.fromkeys(self._by_name[name] for name in columns or self._by_name)
+        ends = [pl.Series(end, self[end][rows]) for end in "ab"]
+        return pl.DataFrame(ends + [series for one in chosen for series in one.series(rows)])
+
+    @property
+    def quick_columns(self) -> list[str]:
+        """The declared columns that `table` reads without a Python object for each row."""
+        return [name for name, one in self._by_name.items() if not isinstance(one, Packed)]
+
+    def put(self, topic: str, ties: Sequence[Tie]) -> None:
+        """Store a topic's messages, no two of which are about the same tie."""
         rows = self._rows_for(ties)
         self["topics"][rows] |= _BIT[topic]
-        self["last"][rows] = [tie.last.timestamp() for tie in ties]
-        for name in ("contacts", *OWN_NUMBERS[topic]):
-            self[name][rows] = list(map(attrgetter(name), ties))
+        for storage in self._by_topic[topic] + self._by_topic[EVERY_TOPIC]:
+            storage.put(rows, ties)
+        self["outdated"][rows] &= 0xFF ^ _BIT[topic]
+        for column in COLUMNS:
+            if topic in column.topics and not column.nullable:
+                values = list(map(attrgetter(column.field), ties))
+                if None in values:
+                    self["outdated"][rows[[value is None for value in values]]] |= _BIT[topic]
         if topic == "layers":
-            self._put_layers(rows, ties)
-        elif topic == "regularity":
-            self._put_regularity(rows, ties)
+            self["basis"][rows] = [tie.basis and sys.intern(tie.basis) for tie in ties]
 
     def delete(self, topic: str, pairs: Sequence[tuple[str, str]]) -> None:
+        """Forget what a topic said of these ties, and those ties that no topic holds any more."""
         rows = np.array(list({self.row(a, b) for a, b in pairs} - {None}), np.int64)
         self._clear(topic, rows)
         gone = rows[self["topics"][rows] == 0]
-        a, b = self["a"][gone].astype(np.int64), self["b"][gone]
-        self._slots.release((a << 32 | b).tolist())
-        self.people.unlink(np.concatenate([a, b]))
+        for storage in self._by_topic[EVERY_TOPIC]:
+            storage.clear(gone)
+        self._rows.release(self.keys(gone).tolist())
+        self.people.unlink(np.concatenate([self["a"][gone], self["b"][gone]]))
 
     def drop_empty_layers(self) -> None:
-        self._shares = {name: column for name, column in self._shares.items() if column.any()}
+        """Free the memory of layers that no tie is in any more."""
+        for storage in self._by_name.values():
+            if isinstance(storage, NumbersByLayer):
+                storage.drop_empty_layers()
 
     def _rows_for(self, ties: Sequence[Tie]) -> Ints:
+        """The row of each tie. A new tie gets one in which everything is unknown."""
         ends = self.people.add([tie.a for tie in ties] + [tie.b for tie in ties]).reshape(2, -1)
-        rows = self._slots.take((ends[0] << 32 | ends[1]).tolist())
-        for columns in (self._columns, self._shares, self._peaks):
-            _grow(columns, self._slots.end)
+        rows = self._rows.assign((ends[0] << 32 | ends[1]).tolist())
+        for name, array in self._bookkeeping.items():
+            self._bookkeeping[name] = lengthened(array, self._rows.end)
+        for storage in self._by_name.values():
+            storage.reserve(self._rows.end)
         new = self["topics"][rows] == 0
-        self["a"][rows[new]], self["b"][rows[new]] = ends[:, new]
-        self.people.link(ends[:, new].ravel())
-        for topic in OWN_NUMBERS:
-            self._clear(topic, rows[new])
+        if new.any():
+            self["a"][rows[new]] = ends[0, new]
+            self["b"][rows[new]] = ends[1, new]
+            self.people.link(ends[:, new].ravel())
+            for topic in TIE_TOPICS:
+                self._clear(topic, rows[new])
         return rows
 
     def _clear(self, topic: str, rows: Ints) -> None:
-        self["topics"][rows] &= 0xFF ^ _BIT[topic]
-        for name in OWN_NUMBERS[topic]:
-            self[name][rows] = np.nan
-        if topic == "regularity":
-            self["first"][rows] = np.nan
-            for column in self._peaks.values():
-                column[rows] = 0
-        elif topic == "layers":
-            self["histogram"][rows] = self["basis"][rows] = None
-            for column in self._shares.values():
-                column[rows] = 0
-
-    def _put_layers(self, rows: Ints, ties: Sequence[Layers]) -> None:
-        for name in set().union(*(tie.shares for tie in ties)).difference(self._shares):
-            self._shares[name] = np.zeros(len(self._columns["a"]))
-        for name, column in self._shares.items():
-            column[rows] = [tie.shares.get(name, 0.0) for tie in ties]
-        self["basis"][rows] = [sys.intern(tie.basis) for tie in ties]
-        self["histogram"][rows] = list(map(_packed, ties))
-
-    def _put_regularity(self, rows: Ints, ties: Sequence[Regularity]) -> None:
-        self["first"][rows] = [tie.first.timestamp() for tie in ties]
-        while len(self._peaks) < 2 * max(len(tie.peaks) for tie in ties):
-            self._peaks[len(self._peaks)] = np.zeros(len(self._columns["a"]))
-        numbers = [[x for p in tie.peaks for x in (p.period_minutes, p.energy)] for tie in ties]
-        for at, column in self._peaks.items():
-            column[rows] = [own[at] if at < len(own) else 0 for own in numbers]
+        for bits in "topics", "outdated":
+            self[bits][rows] &= 0xFF ^ _BIT[topic]
+        for storage in self._by_topic[topic]:
+            storage.clear(rows)
+        if topic == "layers":
+            self["basis"][rows] = None

@@ -1,51 +1,71 @@
-"""The parts of the public messages that the dashboard reads. Other fields are ignored."""
+"""The public messages as the dashboard decodes them. It ignores fields that it does not know.
+
+Those about ties follow from the measures' declarations. A field that an earlier release did not
+send is None.
+"""
 
 from datetime import date, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+import polars as pl
+from msgspec import Meta, Struct, defstruct
 
-Count = Annotated[int, Meta(ge=0, le=2**53)]
+from streamproc.measures import TIE_TOPICS, Column, all_columns
+
+_LARGEST = 2**53  # Whole numbers are held as floats, which are exact up to here.
+Count = Annotated[int, Meta(ge=0, le=_LARGEST)]
+
+# The dashboard leaves out these two, which would take a number for each layer of each tie.
+# A weight is the share times the contacts.
+_LEFT_OUT = "weight", "nnls"
+COLUMNS = [column for column in all_columns() if column.name not in _LEFT_OUT]
 
 
-class Tie(Struct, gc=False):
+class Tie(Struct, gc=False, kw_only=True):
+    """What a message about a tie has besides the declared columns."""
+
     a: str
     b: str
-    contacts: Count
-    last: datetime
+    basis: str | None = None
 
 
-class Layers(Tie):
-    shares: dict[str, float]
-    basis: str
-    hours: list[Annotated[int, Meta(ge=0, lt=168)]]
-    hour_contacts: list[Count]
-
-    def __post_init__(self) -> None:
-        if len(self.hours) != len(self.hour_contacts):
+class _TieWithHistogram(Tie):
+    def __post_init__(self: Any) -> None:
+        if len(self.hours or ()) != len(self.hour_contacts or ()):
             raise ValueError("hours and hour_contacts differ in length")
 
 
-class Peak(Struct, gc=False):
-    period_minutes: float
-    energy: float
+def _python_type(dtype: Any, column: Column) -> Any:
+    if isinstance(dtype, pl.List):
+        return list[_python_type(dtype.inner, column)]  # type: ignore[misc]
+    if isinstance(dtype, pl.Struct):
+        fields = [(field.name, _python_type(field.dtype, column)) for field in dtype.fields]
+        return defstruct(column.name, fields, gc=False)
+    if dtype.is_integer():
+        least = -_LARGEST if column.minimum is None else int(column.minimum)
+        most = _LARGEST if column.maximum is None else int(column.maximum)
+        return Annotated[int, Meta(ge=least, le=most)]
+    return dtype.to_python()
 
 
-class Regularity(Tie):
-    first: datetime
-    active_days: Count
-    regularity: float
-    period_minutes: float | None
-    cycles: Count | None
-    periodicity: float
-    peaks: list[Peak]
+def _field(column: Column) -> tuple[str, Any] | tuple[str, Any, None]:
+    kind = _python_type(column.dtype, column)
+    if column.by_layer:
+        kind = dict[str, kind]  # type: ignore[valid-type]
+    if column.name in ("contacts", "last"):  # Every release has sent these on every topic.
+        return column.field, kind
+    return column.field, kind | None, None
 
 
-class Multiplexity(Tie):
-    layers: Count
-    entropy: float
-    entropy_nnls: float
-    focal_entropy: float
+TIE_MESSAGES = {
+    topic: defstruct(
+        topic,
+        [_field(column) for column in COLUMNS if topic in column.topics],
+        bases=(_TieWithHistogram if topic == "layers" else Tie,),
+        kw_only=True,
+    )
+    for topic in TIE_TOPICS
+}
 
 
 class EventCounts(Struct):

@@ -1,25 +1,24 @@
 """Queries about the whole network."""
 
 import time
-from typing import Any
 
 import numpy as np
+import polars as pl
 
 from streamproc.arrays import Floats
 from streamproc.basis import Basis
 from streamproc.dashboard.index import TieIndex
+from streamproc.dashboard.listing import Answer
 from streamproc.dashboard.mirror import TopicMirror
-from streamproc.report import findings
-from streamproc.units import DAY
-
-Answer = dict[str, Any]
-
-
-def layer_names(mirror: TopicMirror) -> list[str]:
-    """The current basis's layers, then any of an earlier basis that ties are still in."""
-    current = list(mirror.basis.names) if mirror.basis else []
-    shares = mirror.ties.shares
-    return current + sorted(name for name in shares if name not in current and shares[name].any())
+from streamproc.dashboard.people_queries import SORTS
+from streamproc.dashboard.population import INDICATORS
+from streamproc.measures import Column, all_columns
+from streamproc.outlook import SILENCES
+from streamproc.people import COLUMNS as PERSON_COLUMNS
+from streamproc.people import PersonColumn
+from streamproc.report import REJECT_REASONS, findings
+from streamproc.report.colours import LAYER_COLOURS
+from streamproc.units import DAY, iso
 
 
 def _size(mirror: TopicMirror) -> Answer:
@@ -29,14 +28,18 @@ def _size(mirror: TopicMirror) -> Answer:
 
 
 def status(mirror: TopicMirror) -> Answer:
+    """How far to trust the other answers, and what a page needs to show any of them."""
     problem = mirror.feed.problem() if mirror.state == "live" and mirror.has_workers else None
     return {
         "source": mirror.source,
         "state": "stalled" if problem else mirror.state,
         "note": problem or mirror.note,
         **_size(mirror),
-        "layers": layer_names(mirror),
+        "layers": mirror.layer_names(),
         "unreadable": mirror.unreadable,
+        "outdated": int(np.count_nonzero(mirror.ties["outdated"])),
+        "date": iso(mirror.date) if len(mirror.ties) else None,
+        "pseudonyms": bool(mirror.setting("pseudonyms")),
         "timezone": mirror.setting("timezone"),
         "last_pulse_age_seconds": mirror.feed.age if mirror.has_workers else None,
         "recent_alerts": sum(alert.time.timestamp() > time.time() - DAY for alert in mirror.alerts),
@@ -75,7 +78,9 @@ def _basis(basis: Basis) -> Answer:
 
 
 def overview(mirror: TopicMirror) -> Answer:
-    ties, names = mirror.ties, layer_names(mirror)
+    """Counts and distributions over all ties, the feed and the alerts."""
+    ties = mirror.ties
+    names = mirror.layer_names()
     monoplex = ties["layers"] == 1
     members = {name: ties.share(name) > 0 for name in names}
     return {
@@ -98,5 +103,32 @@ def overview(mirror: TopicMirror) -> Answer:
 
 
 def report(mirror: TopicMirror) -> Answer:
+    """The latest report, and what each of its tests found."""
     found = findings(mirror.report or {})
     return {"report": mirror.report, "findings": [finding._asdict() for finding in found]}
+
+
+def _column(column: Column | PersonColumn, can_sort: list[str]) -> Answer:
+    kinds = {pl.Datetime: "time", pl.Date: "date", pl.List: "list"}
+    kind = kinds.get(column.dtype.base_type(), "other")
+    if column.dtype.is_numeric():
+        kind = "integer" if column.dtype.is_integer() else "number"
+    return {
+        "name": column.name,
+        "label": column.label,
+        "meaning": column.meaning,
+        "type": kind,
+        "by_layer": bool(column.by_layer),
+        "sorts": column.name in can_sort and not column.by_layer,
+    }
+
+
+def legend() -> Answer:
+    """What the other answers' columns are called and what they mean. It never changes."""
+    return {
+        "ties": [_column(column, SORTS) for column in all_columns()],
+        "people": [_column(column, INDICATORS) for column in PERSON_COLUMNS],
+        "reject_reasons": REJECT_REASONS,
+        "layer_colours": LAYER_COLOURS,
+        "outlook_silences": list(map(int, SILENCES)),
+    }

@@ -28,7 +28,7 @@ RECENT_PULSES = 5000
 Offsets = dict[TopicPartition, int]
 # The id of each partition's topic, which changes if the topic is deleted and created again.
 # It is None where the broker gives no ids.
-TopicIds = dict[TopicPartition, Any]
+TopicIds = dict[TopicPartition, str | None]
 
 
 async def _in_time(request: Awaitable[T]) -> T:
@@ -106,7 +106,7 @@ class Subscriber:
             clients.administer(self._cluster, lambda admin: topics.describe(admin, self._names))
         )
         return {
-            TopicPartition(name, number): topic.get("topic_id")
+            TopicPartition(name, number): topics.topic_id(topic)
             for name, topic in found.items()
             for number in range(len(topic["partitions"]))
         }

@@ -13,7 +13,7 @@ import polars as pl
 from streamproc.basis import BUILT_IN
 from streamproc.basis.learning import Choice
 from streamproc.batch.run import AnalysisRun
-from streamproc.dashboard.mirror import Column, State, TopicMirror
+from streamproc.dashboard.mirror import State, Texts, TopicMirror
 from streamproc.embedded.engine import Engine
 from streamproc.embedded.pacing import paced
 from streamproc.engine.messages import one
@@ -46,7 +46,7 @@ class _Handover:
     def __init__(self, mirror: TopicMirror) -> None:
         self._mirror, self._loop, self.closed = mirror, asyncio.get_running_loop(), False
 
-    def __call__(self, topic: str, keys: Column, values: Column) -> None:
+    def __call__(self, topic: str, keys: Texts, values: Texts) -> None:
         if self.closed:
             raise CancelledError
         stored = self._mirror.receive(topic, keys, values)
