@@ -27,7 +27,7 @@ class Folder:
     Parameters
     ----------
     path
-        A folder that ``analyze``, ``replay`` or ``export`` wrote, in this release or an earlier one.
+        A folder that ``analyze``, ``replay`` or ``export`` wrote, in any release.
     """
 
     def __init__(self, path: Path) -> None:

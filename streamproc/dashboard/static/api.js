@@ -1,6 +1,6 @@
 // Requests to the dashboard's own JSON API.
 
-import { query } from "./dom.js";
+import { html, query } from "./dom.js";
 
 const DEADLINE_MS = 8000;
 
@@ -12,15 +12,26 @@ export class Refusal extends Error {
   }
 }
 
-function request(endpoint, parameters, options) {
+function authorization() {
   const token = sessionStorage.getItem("token");
-  const headers = { Prefer: "missing-ok", ...(token && { Authorization: `Bearer ${token}` }) };
-  return fetch(`api/${endpoint}?${query(parameters)}`, { headers, ...options });
+  return token ? { Authorization: `Bearer ${token}` } : {};
 }
 
 export async function get(endpoint, parameters = {}) {
-  const response = await request(endpoint, parameters, { signal: AbortSignal.timeout(DEADLINE_MS) });
+  const response = await fetch(`api/${endpoint}?${query(parameters)}`, {
+    headers: { Prefer: "missing-ok", ...authorization() },
+    signal: AbortSignal.timeout(DEADLINE_MS),
+  });
   const answer = await response.json();
   if (answer.error) throw new Refusal(response.status, answer.error);
   return answer;
+}
+
+/** Save one of the API's files. A plain link would not send the token. */
+export async function download(file, queryString) {
+  const response = await fetch(`api/${file}?${queryString}`, { headers: authorization() });
+  if (!response.ok) throw new Refusal(response.status, (await response.json()).error);
+  const href = URL.createObjectURL(await response.blob());
+  html("a", { href, download: file }).click();
+  URL.revokeObjectURL(href);
 }

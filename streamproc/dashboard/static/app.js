@@ -7,7 +7,8 @@
 //   load(get, parameters)             asks the API
 //   show(answer, parameters, status)  fills the elements
 
-import { Refusal, get } from "./api.js";
+import { Refusal, download, get } from "./api.js";
+import { legend, setLegend } from "./columns.js";
 import { address, find, say } from "./dom.js";
 import { setZone } from "./format.js";
 import { setLayerNames } from "./layers.js";
@@ -38,6 +39,7 @@ function showInstead(message) {
 async function ask({ view, given }) {
   const outcome = {};
   try {
+    if (!legend) setLegend(await get("legend"));
     const status = await get("status");
     outcome.status = status;
     setLayerNames(status.layers);
@@ -119,6 +121,12 @@ onSubmit("#unlock", ({ token }) => {
   sessionStorage.setItem("token", token.value.trim());
   token.value = "";
   refresh();
+});
+main.addEventListener("click", async ({ target }) => {
+  if (!target.dataset.file || "busy" in main.dataset) return;
+  main.dataset.busy = "";
+  await download(target.dataset.file, target.dataset.query).catch((error) => alert(`The download failed: ${error.message}`));
+  delete main.dataset.busy;
 });
 addEventListener("hashchange", route);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());

@@ -1,8 +1,8 @@
 // Plotly charts in one style.
 
 import { html } from "./dom.js";
-import { DAYS, count, hourOfWeek, localTime, zone } from "./format.js";
-import { style } from "./layers.js";
+import { DAYS, count, day, hourOfWeek, localTime, zone } from "./format.js";
+import { ordered, style } from "./layers.js";
 
 const HISTORY_SECONDS = 600;
 const drawn = new WeakMap(); // What each chart shows now, as JSON.
@@ -44,7 +44,7 @@ export function heatMap(element, { name, profile }) {
   draw(element, `The layer ${name} over the week. It is strongest on ${strongest}.`, [{
     type: "heatmap",
     y: DAYS,
-    z: DAYS.map((_, day) => profile.slice(24 * day, 24 * day + 24)),
+    z: DAYS.map((_, at) => profile.slice(24 * at, 24 * at + 24)),
     zmin: 0,
     colorscale: [[0, themed("faint")], [1, style(name).colour]],
     showscale: false,
@@ -127,10 +127,41 @@ export function week(element, histogram, fitted) {
     legend: { orientation: "h", y: 1, yanchor: "bottom" },
     xaxis: {
       range: [0, 168],
-      tickvals: DAYS.map((_, day) => 24 * day + 12),
+      tickvals: DAYS.map((_, at) => 24 * at + 12),
       ticktext: DAYS,
-      minor: { tickvals: DAYS.map((_, day) => 24 * day), showgrid: true, gridcolor: themed("line") },
+      minor: { tickvals: DAYS.map((_, at) => 24 * at), showgrid: true, gridcolor: themed("line") },
     },
     yaxis: countAxis("contacts", Math.max(...histogram)),
+  });
+}
+
+/** The chance of a contact against the days of silence, with a dot where the tie is now. */
+export function outlookCurve(element, silences, curve, silentDays, outlook) {
+  const hovertemplate = "%{x:.0f} days · %{y:.0%}<extra></extra>";
+  draw(element, "The chance of a contact in the next 28 days, by days of silence.", [
+    { type: "scatter", mode: "lines", x: silences, y: curve, line: { color: themed("weak"), width: 2.5 }, hovertemplate },
+    { type: "scatter", mode: "markers", x: [silentDays], y: [outlook], cliponaxis: false, marker: { color: themed("strong"), size: 11 }, hovertemplate },
+  ], { xaxis: titled("days of silence"), yaxis: { range: [0, 1.02], tickformat: ".0%" } });
+}
+
+/** A tie's contacts at each date of a history, divided among its layers. */
+export function layersThroughTime(element, history) {
+  // A date is the instant at which its window ends, so the last day in it is the one before.
+  const x = history.map(({ as_of }) => day(Date.parse(as_of) - 1));
+  const layers = ordered(Object.assign({}, ...history.map(({ shares }) => shares))).map(([name]) => name);
+  draw(element, "The tie's contacts in each layer, at each date of the history.", layers.map((name) => ({
+    type: "bar",
+    name: plain(name),
+    x,
+    y: history.map(({ contacts, shares }) => contacts * (shares[name] ?? 0)),
+    marker: { color: style(name).colour },
+    hovertemplate: "%{x} · %{y:,.1f}",
+  })), {
+    barmode: "stack",
+    bargap: 0.3,
+    showlegend: true,
+    legend: { orientation: "h", y: 1, yanchor: "bottom", traceorder: "normal" },
+    xaxis: { type: "category" },
+    yaxis: countAxis("contacts", Math.max(...history.map(({ contacts }) => contacts))),
   });
 }

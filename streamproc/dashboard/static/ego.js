@@ -1,24 +1,28 @@
-// An ego network: alters on a ring, grouped by their tie's main layer. Every alter is a link.
+// An ego network: the people with whom one has a tie, on a ring, grouped by their tie's main layer. Each is a link.
 
 import { address, svg } from "./dom.js";
 import { plural } from "./format.js";
 import { mainLayer, layerNames, style } from "./layers.js";
-import { alterOf, tieAddress } from "./parts.js";
+import { otherPerson, tieAddress } from "./parts.js";
 
 const RADIUS = 170;
 const LONGEST_LABEL = 14;
 
-const shortened = (text) =>
-  [...text].length > LONGEST_LABEL ? `${[...text].slice(0, LONGEST_LABEL - 1).join("")}…` : text;
+/** Both ends of a long id. The tooltip and the table of ties have all of it. */
+function shortened(id) {
+  const characters = [...id];
+  if (characters.length <= LONGEST_LABEL) return id;
+  return [...characters.slice(0, LONGEST_LABEL - 6), "…", ...characters.slice(-5)].join("");
+}
 
-function placeAlters(ego, ties) {
+function placePeople(ego, ties) {
   const strongest = Math.max(...ties.map((tie) => tie.contacts));
-  const alters = ties.map((tie) => ({ tie, id: alterOf(tie, ego), layer: mainLayer(tie.shares) }));
-  alters.sort((x, y) => layerNames.indexOf(x.layer) - layerNames.indexOf(y.layer) || (x.id < y.id ? -1 : 1));
-  return alters.map((alter, at) => {
-    const angle = 2 * Math.PI * ((at + 0.5) / alters.length - 0.25);
-    const strength = Math.sqrt(alter.tie.contacts / strongest);
-    return { ...alter, angle, strength, x: RADIUS * Math.cos(angle), y: RADIUS * Math.sin(angle) };
+  const others = ties.map((tie) => ({ tie, id: otherPerson(tie, ego), layer: mainLayer(tie.shares) }));
+  others.sort((x, y) => layerNames.indexOf(x.layer) - layerNames.indexOf(y.layer) || (x.id < y.id ? -1 : 1));
+  return others.map((other, at) => {
+    const angle = 2 * Math.PI * ((at + 0.5) / others.length - 0.25);
+    const strength = Math.sqrt(other.tie.contacts / strongest);
+    return { ...other, angle, strength, x: RADIUS * Math.cos(angle), y: RADIUS * Math.sin(angle) };
   });
 }
 
@@ -42,16 +46,17 @@ function node({ id, tie, layer, angle, strength, x, y }) {
 }
 
 export function egoNetwork(ego, { ties, links }) {
-  const alters = placeAlters(ego, ties);
-  const places = new Map(alters.map((alter) => [alter.id, alter]));
+  const others = placePeople(ego, ties);
+  const places = new Map(others.map((other) => [other.id, other]));
   const chord = (link) => {
-    const [from, to] = [places.get(link.a), places.get(link.b)];
+    const from = places.get(link.a);
+    const to = places.get(link.b);
     return edge(link, `M${from.x} ${from.y}Q${(from.x + to.x) / 4} ${(from.y + to.y) / 4} ${to.x} ${to.y}`, 1.5, 0.8);
   };
-  const reach = RADIUS + 24 + 8 * Math.max(...alters.map((alter) => shortened(alter.id).length));
+  const reach = RADIUS + 24 + 8 * Math.max(...others.map((other) => shortened(other.id).length));
   return svg("svg", { class: "ego", viewBox: [-reach, -reach, 2 * reach, 2 * reach].join(" "), role: "group", "aria-label": "Ego network" },
     svg("g", { "stroke-dasharray": "4 3" }, links.map(chord)),
-    svg("g", {}, alters.map(({ tie, x, y, strength }) => edge(tie, `M0 0L${x} ${y}`, 1 + 5 * strength, 0.75))),
-    svg("g", {}, alters.map(node)),
+    svg("g", {}, others.map(({ tie, x, y, strength }) => edge(tie, `M0 0L${x} ${y}`, 1 + 5 * strength, 0.75))),
+    svg("g", {}, others.map(node)),
     svg("circle", { r: 13, fill: "var(--ink)", stroke: "var(--card)", "stroke-width": 3 }));
 }

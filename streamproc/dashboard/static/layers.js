@@ -1,23 +1,29 @@
-// How a layer looks. Okabe and Ito's colours, each with a shape and a dash, so colour is never alone.
+// How a layer looks. It has a shape and a dash pattern as well as the colour that the report gives it.
 
+import { legend } from "./columns.js";
 import { html, svg } from "./dom.js";
 import { percent } from "./format.js";
 
-const STYLES = [
-  { colour: "#0072b2", dash: "solid", shape: "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0" },
-  { colour: "#e69f00", dash: "dash", shape: "M-.85-.85h1.7v1.7h-1.7z" },
-  { colour: "#009e73", dash: "dot", shape: "M0-1L1 .9H-1z" },
-  { colour: "#cc79a7", dash: "dashdot", shape: "M0-1L1 0L0 1L-1 0z" },
-  { colour: "#d55e00", dash: "longdash", shape: "M0 1L1-.9H-1z" },
-  { colour: "#56b4e9", dash: "longdashdot", shape: "M-1-.35h.65V-1h.7v.65H1v.7H.35V1h-.7V.35H-1z" },
-  { colour: "#b8ab00", dash: "2px,6px", shape: "M-1-1H1L-1 1H1z" },
-  { colour: "#222222", dash: "12px,3px", shape: "M-.9-1L1 0L-.9 1z" },
+const MARKS = [
+  { dash: "solid", shape: "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0" },
+  { dash: "dash", shape: "M-.85-.85h1.7v1.7h-1.7z" },
+  { dash: "dot", shape: "M0-1L1 .9H-1z" },
+  { dash: "dashdot", shape: "M0-1L1 0L0 1L-1 0z" },
+  { dash: "longdash", shape: "M0 1L1-.9H-1z" },
+  { dash: "longdashdot", shape: "M-1-.35h.65V-1h.7v.65H1v.7H.35V1h-.7V.35H-1z" },
+  { dash: "2px,6px", shape: "M-1-1H1L-1 1H1z" },
+  { dash: "12px,3px", shape: "M-.9-1L1 0L-.9 1z" },
 ];
-const UNKNOWN = { ...STYLES[0], colour: "#8793a1" };
+const UNKNOWN = { ...MARKS[0], colour: "#8793a1" };
 
 export let layerNames = [];
 export const setLayerNames = (current) => (layerNames = current);
-export const style = (name) => STYLES[layerNames.indexOf(name)] ?? UNKNOWN;
+
+/** A layer's {colour, dash, shape}, by its place in the basis. */
+export function style(name) {
+  const at = layerNames.indexOf(name);
+  return MARKS[at] ? { ...MARKS[at], colour: legend.layer_colours[at] } : UNKNOWN;
+}
 
 /** A tie's [name, share] pairs in the basis's order, and the name of its largest. */
 export const ordered = (shares) =>
@@ -31,7 +37,7 @@ const symbol = (name) =>
 export const label = (name, ...more) =>
   html("span", { class: "layer" }, symbol(name), html("bdi", {}, name), more);
 
-export const legend = () => html("div", { class: "legend" }, layerNames.map((name) => label(name)));
+export const layerKey = () => html("div", { class: "legend" }, layerNames.map((name) => label(name)));
 
 /** A bar of [fraction, colour] parts. */
 export const bar = (parts) =>

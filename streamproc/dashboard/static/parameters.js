@@ -10,6 +10,8 @@ export const number = (given) => (Number.isFinite(+given) && +given >= 0 ? +give
 export const wholeNumber = (least, most = Number.MAX_SAFE_INTEGER) => (given) =>
   Number.isInteger(+given) && +given >= least && +given <= most ? +given : undefined;
 
+export const order = oneOf(() => ["asc", "desc"]);
+
 export const PAGING = { offset: wholeNumber(0), limit: wholeNumber(1, 500) };
 
 /** The valid parameters, and a list of the others as they were written. */

@@ -21,13 +21,14 @@ function show(state, ...sentences) {
   find("#unlock").hidden = state !== "locked";
 }
 
-export function showStatus({ state, note, ties, unreadable, source, recent_alerts, last_pulse_age_seconds: age }) {
+export function showStatus({ state, note, ties, unreadable, outdated, source, recent_alerts, last_pulse_age_seconds: age }) {
   lastAnswer = Date.now();
   const isOld = (state === "stalled" || state === "cut_off") && age != null;
   show(state,
     ties === 0 && state !== "catching_up" && "There are no ties to show.",
     note,
     isOld && `The last pulse came ${ago(age)}.`,
+    outdated && `${plural(outdated, "tie")} came from an earlier release, with no rhythm or outlook and with periodicity on its old scale.`,
     unreadable && `Skipped ${plural(unreadable, "unreadable message")}.`);
   say("#source", source);
   say("#alerts", recent_alerts ? plural(recent_alerts, "alert") : "");

@@ -1,4 +1,7 @@
+// The whole network, the feed and the latest report.
+
 import { chart, distribution, feedFreshness, feedRate, heatMap } from "../charts.js";
+import { legend } from "../columns.js";
 import { fill, html } from "../dom.js";
 import { ago, count, day, moment, percent, plural, rounded, zone } from "../format.js";
 import { label, style } from "../layers.js";
@@ -53,11 +56,11 @@ function eventBars(events) {
     ["Used", events.used, "var(--strong)"],
     ["Filtered out", events.filtered, "var(--weak)"],
     ["Late: older than the window", events.late, TROUBLE],
-    ...rejected.map(([reason, number]) => [`Rejected: ${reason}`, number, TROUBLE]),
+    ...rejected.map(([reason, number]) => [`Rejected: ${reason}`, number, TROUBLE, legend.reject_reasons[reason]]),
     ...(rejected.length ? [] : [["Rejected", 0, TROUBLE]]),
   ];
   const total = Math.max(1, rows.reduce((sum, [, number]) => sum + number, 0));
-  return bars(rows.map(([name, number, colour]) => [name, count(number), [[number / total, colour]]]));
+  return bars(rows.map(([name, number, colour, remark]) => [name, count(number), [[number / total, colour]], remark]));
 }
 
 function showLayers(origin, maps, basis) {

@@ -1,47 +1,87 @@
+// One person: their network, their indicators against everybody's, and their ties.
+
+import { columnsOf, sortNames } from "../columns.js";
 import { address, fill, html } from "../dom.js";
 import { egoNetwork } from "../ego.js";
-import { count, plural } from "../format.js";
-import { label, legend, style } from "../layers.js";
-import { PAGING, oneOf, text } from "../parameters.js";
-import { TIE_COLUMNS, alterOf, bars, card, hint, id, pager, personLink, table, tieAddress } from "../parts.js";
+import { count, day, plural } from "../format.js";
+import { label, layerKey, style } from "../layers.js";
+import { PAGING, oneOf, order, text } from "../parameters.js";
+import { bars, card, hint, id, otherPerson, personLink, tieAddress } from "../parts.js";
+import { pager, tabLinks, table, tieColumns } from "../tables.js";
 
-function tieTable({ id: ego, ties }, parameters) {
-  const { sort: key = "contacts", order = "desc" } = parameters;
-  const next = (sort) => ((sort === key ? order === "desc" : sort === "id") ? "asc" : "desc");
-  const link = (sort) => address("person", { id: ego, sort, order: next(sort) });
+function tieTable({ id: self, ties }, { sort = "contacts", order = "desc", only }) {
+  const link = (name, order) => address("person", { id: self, only, sort: name, order });
   const open = (tie) =>
-    html("a", { href: tieAddress(tie), "aria-label": `Open the tie with ${alterOf(tie, ego)}` }, "Open");
+    html("a", { href: tieAddress(tie), "aria-label": `Open the tie with ${otherPerson(tie, self)}` }, "Open");
   return table([
-    { key: "id", title: "With", cell: (tie) => personLink(alterOf(tie, ego)) },
-    { title: "Tie", cell: open },
-    ...TIE_COLUMNS,
-  ], ties, { key, order, link });
+    { name: "id", label: "With", sorts: true, cell: (tie) => personLink(otherPerson(tie, self)) },
+    { label: "Tie", cell: open },
+    ...tieColumns(only === "new" && "first", only === "fading" && "fades_on", sort),
+  ], ties, { name: sort, order, link });
 }
+
+const tieTabs = ({ id, ties, new_ties, fading_ties }, { only, sort, order }) =>
+  tabLinks([["All", undefined, ties], ["New", "new", new_ties], ["Fading", "fading", fading_ties]].map(([name, choice, number]) =>
+    [`${name} (${count(number)})`, address("person", { id, only: choice, sort, order }), choice === only]));
 
 const layerBars = (layers, key, total) =>
   bars(layers.map((layer) => [label(layer.name), count(layer[key]), [[layer[key] / total, style(layer.name).colour]]]));
 
+/** Each known indicator, with a bar for the part of the population whose value is lower. */
+function indicatorBars(row, percentiles) {
+  const known = columnsOf("people").filter(({ name, sorts }) => sorts && row[name] != null);
+  return bars(known.map(({ name, label, meaning, format }) => {
+    const value = html("strong", {}, format(row[name]));
+    const everybody = percentiles?.[name]; // 101 values, from the least to the greatest.
+    if (!everybody) return [label, value, [], meaning];
+    const lower = Math.max(0, everybody.filter((other) => other < Math.fround(row[name])).length - 1);
+    const place = lower ? `above ${lower}% of people` : "among the lowest";
+    return [label, [value, ` · ${place}, median ${format(everybody[50])}`], [[lower / 100, "var(--strong)"]], meaning];
+  }), "wide");
+}
+
+function summary({ ties, contacts, first, last, set_aside }) {
+  return hint(`${plural(ties, "tie")} and ${plural(contacts, "contact")}, from ${day(first)} to ${day(last)}.`,
+    set_aside && " They were set aside when the layers were learnt.");
+}
+
 export function person() {
-  const [heading, network, layers, weights, ties] = Array.from({ length: 5 }, () => html("div"));
+  const heading = html("div");
+  const network = html("div");
+  const layers = html("div");
+  const weights = html("div");
+  const indicators = html("div");
+  const tabs = html("nav", { class: "tabs", "aria-label": "Ties" });
+  const ties = html("div");
   return {
     title: "Person",
     nodes: [
       heading,
-      card(8, "Ego network", "Colour and shape give a tie's main layer, and width its contacts. Dashed lines join alters who have a tie.", network),
+      card(8, "Ego network", "Colour and shape give a tie's main layer, and width its contacts. Dashed lines are ties among the others.", network),
       html("div", { class: "stack", style: "--span:4" },
-        card(4, "Ties per layer", "A multiplex tie counts in each of its layers.", layers),
-        card(4, "Contacts per layer", "The sum of the ties' weights.", weights)),
-      card(12, "Ties", "Choose a heading to sort.", ties),
+        card(4, "Ties per layer", "A tie in several layers counts in each.", layers),
+        card(4, "Contacts per layer", "Each tie's contacts, divided by its shares.", weights)),
+      card(12, "Against the population", "A bar shows the part of all people who have a lower value.", indicators),
+      card(12, "Ties", "A new tie began in the last 28 days. A fading one was strong, and is now unlikely to go on. Choose a heading to sort.", tabs, ties),
     ],
-    parameters: { id: text, sort: text, order: oneOf(() => ["asc", "desc"]), ...PAGING },
-    load: (get, parameters) => get("person", parameters),
-    show(answer, parameters) {
+    parameters: {
+      id: text,
+      sort: oneOf(() => ["id", ...sortNames("ties")]),
+      only: oneOf(() => ["new", "fading"]),
+      order,
+      ...PAGING,
+    },
+    load: (get, parameters) => Promise.all([get("person", parameters), get("population")]),
+    show([answer, { percentiles }], parameters) {
+      const row = answer.person;
       const drawn = answer.network.ties.length;
-      fill(heading, html("h1", {}, id(answer.id)), hint(`${plural(answer.total, "tie")}, ${plural(answer.contacts, "contact")}`));
-      fill(network, egoNetwork(answer.id, answer.network), legend(),
-        drawn < answer.total && hint(`The ${drawn} strongest of ${count(answer.total)} ties are drawn.`));
-      fill(layers, layerBars(answer.layers, "ties", answer.total));
+      fill(heading, html("h1", {}, id(answer.id)), summary(row));
+      fill(network, egoNetwork(answer.id, answer.network), layerKey(),
+        drawn < row.ties && hint(`The ${drawn} strongest of ${count(row.ties)} ties are drawn.`));
+      fill(layers, layerBars(answer.layers, "ties", row.ties));
       fill(weights, layerBars(answer.layers, "weight", answer.contacts));
+      fill(indicators, indicatorBars(row, percentiles));
+      fill(tabs, tieTabs(row, parameters));
       fill(ties, tieTable(answer, parameters), pager("person", parameters, answer.ties.length, answer.total));
     },
   };

@@ -1,62 +1,98 @@
-import { address, fill, html } from "../dom.js";
-import { count } from "../format.js";
-import { legend, layerNames } from "../layers.js";
-import { PAGING, number, oneOf, wholeNumber } from "../parameters.js";
-import { TIE_COLUMNS, hint, id, pager, table, tieAddress } from "../parts.js";
+// Rankings of ties, with their filters.
 
+import { address, fill, html } from "../dom.js";
+import { count, period } from "../format.js";
+import { layerKey, layerNames } from "../layers.js";
+import { PAGING, number, oneOf, wholeNumber } from "../parameters.js";
+import { hint, id, tieAddress } from "../parts.js";
+import { pager, tabLinks, table, tieColumns } from "../tables.js";
+
+// Each has a title, its meaning, the column that orders it, and any further columns to show.
 const RANKINGS = {
-  periodic: ["Most periodic", "periodicity", "Ties that keep a rhythm over four cycles or more."],
-  regularity: ["Highest regularity", "regularity", "The energy of the top spectral peaks. It follows the number of contacts closely."],
-  multiplex: ["Most multiplex", "entropy", "Ties spread most evenly over the layers."],
-  monoplex: ["Strongest monoplex", "contacts", "Ties with the most contacts that keep to one layer. Choose a layer to see its own."],
+  periodic: ["Most periodic", "Ties that keep a rhythm, by the strength of the evidence for it.", "periodicity", "rhythm_kept"],
+  fading: ["Fading", "Ties that were strong and are now unlikely to go on. Those that faded last come first.", "fades_on"],
+  regularity: ["Highest regularity", "The energy of the top spectral peaks. It follows the number of contacts closely.", "regularity", "period_minutes"],
+  multiplex: ["Most multiplex", "Ties spread most evenly over the layers.", "entropy"],
+  monoplex: ["Strongest monoplex", "Ties with the most contacts that keep to one layer. Choose a layer to see its own.", "contacts"],
 };
-// Ranges of minutes, as min_period and max_period.
+// The period of a tie's rhythm, as "min_period,max_period" in minutes.
 const PERIODS = [
-  ["Any", ","], ["Under a day", ",1380"], ["About a day", "1380,1500"],
-  ["Days", "1500,9600"], ["About a week", "9600,10560"], ["Over a week", "10560,"],
+  ["Any", ","], ["Daily", "1440,1440"], ["Every 2 or 3 days", "2880,4320"],
+  ["Weekly", "10080,10080"], ["Every 2 or 4 weeks", "20160,40320"],
 ];
 
 const options = (pairs) => pairs.map(([text, value]) => html("option", { value }, text));
 
+/** The usual periods, and the one in the address if that is another. */
+function periodChoices({ min_period: least, max_period: most }) {
+  const value = [least, most].join();
+  if (PERIODS.some(([, usual]) => usual === value)) return PERIODS;
+  const ends = [least != null && `from ${period(least)}`, most != null && `up to ${period(most)}`];
+  return [...PERIODS, [`Custom: ${ends.filter(Boolean).join(" ")}`, value]];
+}
+
 export function rankings() {
   const tabs = html("nav", { class: "tabs", "aria-label": "Rankings" });
-  const [about, list] = [html("div"), html("div")];
-  const [layer, periods] = [html("select"), html("select", {}, options(PERIODS))];
+  const about = html("div");
+  const layer = html("select");
+  const periods = html("select");
   const least = html("input", { type: "number", min: 1, step: 1, placeholder: 1 });
   const filters = html("div", { class: "filters" },
-    html("label", {}, "Layer", layer), html("label", {}, "Period", periods), html("label", {}, "Fewest contacts", least));
-  let shown = {};
+    html("label", {}, "Layer", layer), html("label", {}, "Rhythm", periods), html("label", {}, "Fewest contacts", least));
+  const list = html("div");
+  let shown;
 
-  filters.addEventListener("change", () => {
-    if (!least.reportValidity()) return;
+  /** The address of a ranking with the filters as they stand, even one that is still being typed. */
+  function filtered(by) {
     const [min_period, max_period] = periods.value.split(",");
-    location.hash = address("rankings", { by: shown.by, layer: layer.value, min_contacts: least.value, min_period, max_period });
+    const min_contacts = least.validity.valid && least.value ? least.valueAsNumber : null;
+    return address("rankings", { by, layer: layer.value, min_contacts, min_period, max_period, limit: shown.limit });
+  }
+
+  function showTabs() {
+    const ofTies = Object.entries(RANKINGS).map(([by, [title]]) => [title, filtered(by), by === (shown.by ?? "periodic")]);
+    fill(tabs, tabLinks([...ofTies, ["People", address("people"), false]]));
+  }
+
+  function showFilters(parameters) {
+    fill(layer, options([["Any", ""], ...layerNames.map((name) => [name, name])]));
+    layer.value = parameters.layer ?? "";
+    fill(periods, options(periodChoices(parameters)));
+    if (JSON.stringify(parameters) === JSON.stringify(shown)) return; // Leave what is being typed.
+    periods.value = [parameters.min_period, parameters.max_period].join();
+    least.value = parameters.min_contacts ?? "";
+    shown = parameters;
+  }
+
+  filters.addEventListener("input", showTabs);
+  filters.addEventListener("change", () => {
+    if (least.reportValidity()) location.hash = filtered(shown.by);
   });
 
   return {
     title: "Rankings",
     nodes: [html("h1", {}, "Rankings"), tabs, html("section", { class: "card" }, about, filters, list)],
-    parameters: { by: oneOf(() => Object.keys(RANKINGS)), layer: oneOf(() => layerNames), min_contacts: wholeNumber(0), min_period: number, max_period: number, ...PAGING },
+    parameters: {
+      by: oneOf(() => Object.keys(RANKINGS)),
+      layer: oneOf(() => layerNames),
+      min_contacts: wholeNumber(1),
+      min_period: number,
+      max_period: number,
+      ...PAGING,
+    },
     load: (get, parameters) => get("rankings", parameters),
     show({ ties, total }, parameters) {
       const { by = "periodic", offset = 0 } = parameters;
-      const [, key, meaning] = RANKINGS[by];
-      fill(tabs, Object.entries(RANKINGS).map(([name, [title]]) =>
-        html("a", { href: address("rankings", { ...parameters, by: name, offset: null }), "aria-current": name === by ? "page" : null }, title)));
+      const [, meaning, ordering, ...more] = RANKINGS[by];
+      showFilters(parameters);
+      showTabs();
       fill(about, hint(meaning));
-      fill(layer, options([["Any", ""], ...layerNames.map((name) => [name, name])]));
-      if (JSON.stringify(parameters) !== JSON.stringify(shown)) {
-        layer.value = parameters.layer ?? "";
-        periods.value = [parameters.min_period, parameters.max_period].join();
-        least.value = parameters.min_contacts ?? "";
-        shown = parameters;
-      }
       const columns = [
-        { title: "Rank", number: true, cell: (_, at) => count(Number(offset) + at + 1) },
-        { title: "Tie", cell: (tie) => html("a", { href: tieAddress(tie) }, id(tie.a), " – ", id(tie.b)) },
-        ...TIE_COLUMNS,
+        { label: "Rank", number: true, cell: (_, at) => count(offset + at + 1) },
+        { label: "Tie", cell: (tie) => html("a", { href: tieAddress(tie) }, id(tie.a), " – ", id(tie.b)) },
+        ...tieColumns(ordering, ...more),
       ];
-      fill(list, legend(), table(columns, ties, { key, order: "desc" }), pager("rankings", parameters, ties.length, total));
+      fill(list, layerKey(), table(columns, ties, { name: ordering, order: "desc" }), pager("rankings", parameters, ties.length, total));
     },
   };
 }
