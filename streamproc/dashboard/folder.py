@@ -41,7 +41,7 @@ class Folder:
     async def __call__(self, mirror: TopicMirror) -> None:
         mirror.set_state("catching_up", "Reading the folder.")
         if (history := self._path / "history" / "ties.parquet").is_file():
-            mirror.history = history
+            mirror.history = pl.scan_parquet(history, glob=False)
         messages = self._messages()
         try:
             mirror.more_about_people = await asyncio.to_thread(self._more_about_people)

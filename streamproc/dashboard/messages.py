@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import polars as pl
 from msgspec import Meta, Struct, defstruct
 
-from streamproc.measures import TIE_TOPICS, Column, all_columns
+from streamproc.measures import Column, all_columns
 
 _LARGEST = 2**53  # Whole numbers are held as floats, which are exact up to here.
 Count = Annotated[int, Meta(ge=0, le=_LARGEST)]
@@ -57,15 +57,11 @@ def _field(column: Column) -> tuple[str, Any] | tuple[str, Any, None]:
     return column.field, kind | None, None
 
 
-TIE_MESSAGES = {
-    topic: defstruct(
-        topic,
-        [_field(column) for column in COLUMNS if topic in column.topics],
-        bases=(_TieWithHistogram if topic == "layers" else Tie,),
-        kw_only=True,
-    )
-    for topic in TIE_TOPICS
-}
+def tie_message(topic: str, columns: list[Column]) -> type[Struct]:
+    """The type of a topic's messages, with a field for each of these columns that it carries."""
+    fields = [_field(column) for column in columns if topic in column.topics]
+    base = _TieWithHistogram if topic == "layers" else Tie
+    return defstruct(topic, fields, bases=(base,), kw_only=True)
 
 
 class EventCounts(Struct):

@@ -4,7 +4,6 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, time
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +15,7 @@ from streamproc.dashboard import messages
 from streamproc.dashboard.feed import Feed
 from streamproc.dashboard.index import TieIndex
 from streamproc.errors import StreamprocError
+from streamproc.measures import TIE_TOPICS
 from streamproc.units import DAY
 
 State = Literal["catching_up", "live", "cut_off", "finished"]
@@ -28,7 +28,7 @@ _KEY = json.Decoder(tuple[str, str]).decode
 _DECODERS: dict[str, Decode] = {
     "basis": lambda text: Basis.from_json(json.decode(text)),
     "reports": json.Decoder(dict[str, Any]).decode,
-    **{topic: json.Decoder(kind).decode for topic, kind in messages.TIE_MESSAGES.items()},
+    **{t: json.Decoder(messages.tie_message(t, messages.COLUMNS)).decode for t in TIE_TOPICS},
     "pulse": json.Decoder(messages.Pulse).decode,
     "alerts": json.Decoder(messages.Alert).decode,
 }
@@ -51,8 +51,8 @@ class TopicMirror:
         self.state: State = "catching_up"
         self.note = "Starting."
         self.has_workers = True  # Whether to expect a pulse every few seconds.
-        # Only a result folder has these two.
-        self.history: Path | None = None
+        # No topic carries these two, so only some sources give them.
+        self.history: pl.LazyFrame | None = None  # The ties at several dates.
         self.more_about_people: pl.DataFrame | None = None  # Columns that the ties do not give.
         self.clear()
 

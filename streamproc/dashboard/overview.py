@@ -16,8 +16,7 @@ from streamproc.measures import Column, all_columns
 from streamproc.outlook import SILENCES
 from streamproc.people import COLUMNS as PERSON_COLUMNS
 from streamproc.people import PersonColumn
-from streamproc.report import REJECT_REASONS, findings
-from streamproc.report.colours import LAYER_COLOURS
+from streamproc.report import LAYER_COLOURS, REJECT_REASONS, findings
 from streamproc.units import DAY, iso
 
 

@@ -1,4 +1,4 @@
-"""The embedded engine as a source: a deployment's life, in one process."""
+"""The embedded engine as the dashboard's source: a deployment's life, in one process."""
 
 import asyncio
 import threading
@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Future
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
-from streamproc.basis import BUILT_IN
+from streamproc.basis import BUILT_IN, Basis
 from streamproc.basis.learning import Choice
 from streamproc.batch.run import AnalysisRun
 from streamproc.dashboard.mirror import State, Texts, TopicMirror
@@ -25,7 +25,7 @@ TICK_SECONDS = 1.0
 
 
 def _in_background(work: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's, this thread does not keep Ctrl-C waiting for a long job."""
+    """Run work in a thread that, unlike an executor's, does not keep Ctrl-C waiting."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 
@@ -39,12 +39,17 @@ def _in_background(work: Callable[[], T]) -> Future[T]:
     return outcome
 
 
-class _Handover:
-    """The mirror, as seen from another thread. Each call waits for the event loop, so the engine
-    never runs ahead of it. Once closed, each call raises, which ends that thread."""
+class _MirrorSink:
+    """Passes messages from another thread to the mirror.
+
+    Each call waits for the event loop, so the engine never runs ahead of it. Once the sink is
+    closed a call raises, which ends the thread that made it.
+    """
 
     def __init__(self, mirror: TopicMirror) -> None:
-        self._mirror, self._loop, self.closed = mirror, asyncio.get_running_loop(), False
+        self._mirror = mirror
+        self._loop = asyncio.get_running_loop()
+        self.closed = False
 
     def __call__(self, topic: str, keys: Texts, values: Texts) -> None:
         if self.closed:
@@ -55,22 +60,44 @@ class _Handover:
     def set_state(self, state: State, note: str = "") -> None:
         self._loop.call_soon_threadsafe(self._mirror.set_state, state, note)
 
+    def set_history(self, history: pl.DataFrame) -> None:
+        self._mirror.history = history.lazy()
+
+
+class _NightlyJob(NamedTuple):
+    """A job that runs in the background: first it chooses a basis, and then it reports."""
+
+    choice: Future[Choice]
+    finished: Future[None]
+
 
 @dataclass(frozen=True)
 class Demo:
-    """Takes in ``past`` at once, then ``live`` at ``speed`` times its own pace.
+    """A source that runs the engine, and the nightly job after the past and again at the end.
 
-    The nightly job runs on the past while the live feed goes on, and again when that ends.
+    Parameters
+    ----------
+    past
+        Tables of contacts to take in at once.
+    live
+        Tables of contacts to play after those, in time order.
+    speed
+        How many times faster than their own pace to play them.
+    settings
+        Those of the engine and of the nightly job.
+    history
+        Gives the ties at several dates, for a basis. It is called once, after the first report.
     """
 
     past: Iterable[pl.DataFrame]
     live: Iterable[pl.DataFrame] | None
     speed: float | None
     settings: Analysis
+    history: Callable[[Basis], pl.DataFrame] | None = None
 
     async def __call__(self, mirror: TopicMirror) -> None:
         mirror.has_workers = False
-        sink = _Handover(mirror)
+        sink = _MirrorSink(mirror)
         streaming = asyncio.wrap_future(_in_background(lambda: self._stream(sink)))
         try:
             await asyncio.shield(streaming)
@@ -79,39 +106,45 @@ class Demo:
             with suppress(TimeoutError, asyncio.CancelledError):
                 await asyncio.wait_for(streaming, 2 * TICK_SECONDS)
 
-    def _stream(self, sink: _Handover) -> None:
+    def _stream(self, sink: _MirrorSink) -> None:
         sink.set_state("catching_up", "Reading the contacts. A first run also compiles the maths.")
         run = AnalysisRun(self.settings)
         with closing(Engine(self.settings.model, run.pinned or BUILT_IN, sink=sink)) as engine:
             engine.run()
             for contacts in self.past:
                 engine.run(contacts)
-            choice, testing = _nightly(run, engine, sink)
+            job = _start_nightly_job(run, engine, sink, self.history)
             for contacts in paced(self.live or (), self.speed, TICK_SECONDS):
-                if choice.done():
-                    engine.basis = choice.result().basis
-                if testing.done():
-                    testing.result()
+                if job.choice.done():
+                    engine.basis = job.choice.result().basis
+                if job.finished.done():
+                    job.finished.result()  # Raises the job's error, if it failed.
                 engine.run(contacts)
                 sink.set_state("live")
             sink.set_state("catching_up", "Learning the layers and testing the network.")
             if self.live:
-                testing.result()
-                choice, testing = _nightly(AnalysisRun(self.settings), engine, sink)
-            engine.basis = choice.result().basis
+                job.finished.result()
+                job = _start_nightly_job(AnalysisRun(self.settings), engine, sink, None)
+            engine.basis = job.choice.result().basis
             engine.run()
-            testing.result()
+            job.finished.result()
         sink.set_state("finished")
 
 
-def _nightly(
-    run: AnalysisRun, engine: Engine, sink: _Handover
-) -> tuple[Future[Choice], Future[None]]:
-    """Start choosing a basis for the ties as they are now, and then testing them."""
+def _start_nightly_job(
+    run: AnalysisRun,
+    engine: Engine,
+    sink: _MirrorSink,
+    history: Callable[[Basis], pl.DataFrame] | None,
+) -> _NightlyJob:
+    """Start the job on the ties as they are now."""
     run.add(engine.ties())
+    run.date = engine.date
     choice = _in_background(run.choose_basis)
 
-    def test() -> None:
+    def report() -> None:
         sink(*one("reports", "current", run.finish(choice.result(), {}).report))
+        if history:
+            sink.set_history(history(choice.result().basis))
 
-    return choice, _in_background(test)
+    return _NightlyJob(choice, _in_background(report))

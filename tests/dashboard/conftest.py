@@ -13,12 +13,13 @@ from tests.dashboard.running import MARKUP, Server
 @pytest.fixture(scope="session")
 def result(tmp_path_factory):
     """A simulated network, in which the busiest person and one layer are named with markup."""
-    simulation = Simulation(2000, weeks=12)
+    simulation = Simulation(2000, weeks=20, life_weeks=20)
     hub = simulation.truth().unpivot(["a", "b"])["value"].mode().min()
     events = pl.concat(simulation.contacts()).select(
         source=pl.col("a").replace(hub, MARKUP),
         target=pl.col("b").replace(hub, MARKUP),
         time="second",
+        seconds=pl.col("second") % 300,
     )
     names = [*simulation.names[:3], '<a href="/x">night</a>']
     layers = [
@@ -27,7 +28,7 @@ def result(tmp_path_factory):
     ]
     basis = tmp_path_factory.mktemp("basis") / "basis.json"
     basis.write_text(json.dumps({"layers": layers}))
-    return analyze(events, timezone="UTC", basis=basis)
+    return analyze(events, timezone="UTC", basis=basis, duration="seconds")
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,18 @@
+import json
 import shutil
 import socket
+from datetime import datetime
 
+import msgspec
 import numpy as np
 import polars as pl
 import pytest
 
+from streamproc.dashboard.listing import SLICE_ROWS
 from tests.dashboard.running import MARKUP, Server
-from tests.kafka import streamproc
+from tests.kafka import ROOT, eventually, streamproc
 
+FIRST_RELEASE_RESULT = ROOT / "state/v1/result"
 TOKEN = "a-token-for-this-test-only"
 
 
@@ -79,7 +84,7 @@ def test_search_takes_text_literally_and_in_any_case(server):
 @pytest.mark.parametrize(
     ("parameters", "column", "condition"),
     [
-        ({"by": "periodic"}, "periodicity", True),
+        ({"by": "periodic"}, "periodicity", pl.col("rhythm_days").is_not_null()),
         ({"by": "regularity", "min_contacts": 30}, "regularity", pl.col("contacts") >= 30),
         (
             {"by": "multiplex", "layer": "weekend_daytime"},
@@ -94,7 +99,7 @@ def test_search_takes_text_literally_and_in_any_case(server):
         (
             {"min_period": 1380, "max_period": 1500},
             "periodicity",
-            pl.col("period_minutes").is_between(1380, 1500),
+            pl.col("rhythm_days") == 1,
         ),
     ],
 )
@@ -110,6 +115,74 @@ def test_pages_of_a_ranking_hold_each_tie_once_in_order(
     assert pages[0]["total"] == len(expected)
     assert [tie[column] for tie in ties] == sorted(expected[column], reverse=True)
     assert sorted(pairs(ties)) == expected["a", "b"].rows()
+
+
+def as_sent(table):
+    """Rows as JSON would carry them."""
+    return json.loads(msgspec.json.encode(table.to_dicts()))
+
+
+def test_fading_ties_are_ranked_from_the_latest_with_their_outlook_at_the_date(server, result):
+    date = datetime.fromisoformat(result.report["network"]["date"]).date()
+    expected = result.ties.filter(pl.col("fades_on") <= date)
+    expected = as_sent(expected.sort("fades_on", "contacts", descending=True, maintain_order=True))
+    answer = server.get("rankings", by="fading", limit=500)
+    assert answer["total"] == len(expected) > 25
+    assert pairs(answer["ties"]) == pairs(expected[:500])
+    assert [t["outlook"] for t in answer["ties"]] == [t["outlook"] for t in expected[:500]]
+
+
+def test_a_person_has_their_row_of_the_table_of_people(server, result):
+    [expected] = as_sent(result.people.filter(id=MARKUP))
+    answer = server.get("person", id=MARKUP, network="false")
+    assert answer["person"] == pytest.approx(expected)
+    assert answer["network"] is None
+    for only in "new", "fading":
+        assert server.get("person", id=MARKUP, only=only)["total"] == expected[f"{only}_ties"]
+    outlooks = [tie["outlook"] for tie in server.get("person", id=MARKUP, sort="outlook")["ties"]]
+    assert outlooks == sorted(outlooks, reverse=True)
+
+
+def test_people_are_ranked_and_compared_by_their_indicators(server, result):
+    percentiles = eventually(lambda: server.get("population")["percentiles"])
+    for name in "contacts", "fading_ties", "expected_ties":
+        values = result.people[name]
+        ranked = [row[name] for row in server.get("people", by=name)["people"]]
+        assert ranked == pytest.approx(values.sort(descending=True).head(25).to_list())
+        assert percentiles[name][0::100] == pytest.approx([values.min(), values.max()])
+        assert percentiles[name][50] == pytest.approx(values.median(), rel=0.01)
+    assert server.get("people", by="evenness", order="asc")["people"][0]["evenness"] is not None
+
+
+def test_a_csv_file_holds_the_whole_list_in_order(server, result):
+    def read(path):
+        return pl.read_csv(server.request(f"api/{path}")[2], infer_schema_length=None)
+
+    expected = result.ties.filter(pl.col("regularity") > 0)
+    ties = read("rankings.csv?by=regularity")
+    assert len(ties) > SLICE_ROWS
+    assert ties["regularity"].equals(expected["regularity"].sort(descending=True))
+    assert sorted(ties["a", "b"].rows()) == expected["a", "b"].rows()
+    assert sorted(read("people.csv?by=contacts")["id", "ties"].rows()) == (
+        result.people["id", "ties"].rows()
+    )
+    assert read("people.csv?q=nobody").columns == ["id", "ties"]
+    assert server.request("api/person.csv?id=nobody")[0] == 404
+
+
+def test_a_folder_of_the_first_release_opens_whole():
+    ties = pl.read_parquet(FIRST_RELEASE_RESULT / "ties.parquet")
+    row = as_sent(ties.top_k(1, by="contacts"))[0]
+    with Server("dashboard", FIRST_RELEASE_RESULT) as old:
+        status = old.reaches("finished").get("status")
+        assert (status["ties"], status["outdated"], status["unreadable"]) == (len(ties),) * 2 + (0,)
+        tie = old.get("tie", a=row["a"], b=row["b"])
+        same = [name for name in row if name in tie]
+        assert len(same) == 14
+        assert [tie[name] for name in same] == [row[name] for name in same]
+        assert (tie["outlook"], sum(tie["histogram"])) == (None, row["contacts"])
+        assert old.get("person", id=row["a"])["person"]["fading_ties"] is None
+        assert old.get("report")["report"]["network"]["ties"] == len(ties)
 
 
 @pytest.mark.parametrize(

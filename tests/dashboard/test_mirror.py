@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamproc.basis import BUILT_IN
-from streamproc.dashboard import overview, queries
+from streamproc.dashboard import overview, people_queries, tie_queries
 from streamproc.dashboard.mirror import TopicMirror
 from streamproc.engine.messages import basis_messages, one
 from tests.dashboard.running import WHEN, key, send, value
@@ -27,19 +27,19 @@ def test_the_mirror_holds_what_compacted_topics_would(batches):
     ties = {pair for held in topics.values() for pair, n in held.items() if n}
     degrees = Counter(person for pair in ties for person in pair)
 
-    people = queries.search(mirror, queries.Search())["people"]
+    people = people_queries.search(mirror, people_queries.Search())["people"]
     assert {person["id"]: person["ties"] for person in people} == degrees
     assert overview.overview(mirror)["ties"] == len(ties)
     for person in degrees:
-        answer = queries.person(mirror, queries.Person(id=person))
+        answer = people_queries.person(mirror, people_queries.Person(id=person))
         assert {(t["a"], t["b"]) for t in answer["ties"]} == {p for p in ties if person in p}
     for pair in ties:
-        tie = queries.tie(mirror, queries.Pair(*pair))
+        tie = tie_queries.tie(mirror, tie_queries.Pair(*pair))
         assert tie["regularity"] == topics["regularity"].get(pair)
         assert tie["entropy"] == topics["multiplexity"].get(pair)
         assert (tie["histogram"] and tie["histogram"][10]) == topics["layers"].get(pair)
         assert bool(tie["shares"]) == bool(topics["layers"].get(pair))
-    ranked = queries.rankings(mirror, queries.Ranking(by="regularity"))["ties"]
+    ranked = tie_queries.rankings(mirror, tie_queries.Ranking(by="regularity"))["ties"]
     expected = sorted(filter(None, topics["regularity"].values()), reverse=True)
     assert [tie["regularity"] for tie in ranked] == expected
 
@@ -59,7 +59,7 @@ def test_a_layer_of_an_old_basis_shows_until_its_last_tie_is_refitted():
     assert overview.status(mirror)["layers"] == [*BUILT_IN.names, "night"]
     send(mirror, ("layers", [key("a", "b")], [value("a", "b", 1)]))
     assert overview.status(mirror)["layers"] == list(BUILT_IN.names)
-    assert queries.tie(mirror, queries.Pair("b", "a"))["shares"] == {"workweek_daytime": 1}
+    assert tie_queries.tie(mirror, tie_queries.Pair("b", "a"))["shares"] == {"workweek_daytime": 1}
 
 
 def test_an_unreadable_message_is_counted_and_spoils_no_other():
