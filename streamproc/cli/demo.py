@@ -13,7 +13,6 @@ from streamproc.cli.output import counts, progress_bars, show_report
 from streamproc.errors import StreamprocError
 from streamproc.settings import Analysis, Input, Learning, Model, Streaming, Study
 
-TIES, WEEKS = 20_000, 26
 SPEED = 3600  # Of the simulated feed: an hour a second.
 
 
@@ -45,7 +44,10 @@ def demo(
     if speed is not None and not 0 < speed < float("inf"):
         raise StreamprocError(f"--speed must be above 0, not {speed}.")
     if not logs:
+        from streamproc.demo.feed import WEEKS
+
         model = replace(model, timezone=model.timezone or "UTC", window=model.window or f"{WEEKS}w")
+        options = replace(options, duration="duration")
     settings = Analysis(model, study, learning, options)
     if out is not None:
         _write_results(logs, out, settings, speed)
@@ -55,12 +57,12 @@ def demo(
 
     from streamproc.batch.analyze import open_log
     from streamproc.dashboard.access import Access, read_token
+    from streamproc.demo.feed import simulated_calls
     from streamproc.demo.source import Demo
-    from streamproc.simulation import Simulation
 
     access = Access(host, port, read_token(token_file))
     if not logs:
-        days = Simulation(TIES, weeks=1000, seed=learning.seed).contacts()
+        days = simulated_calls(weeks=1000, seed=learning.seed)
         past = pl.concat(islice(days, 7 * WEEKS))
         run_dashboard("simulated feed", Demo([past], days, speed or SPEED, settings), access)
         return
@@ -69,8 +71,8 @@ def demo(
     with log:
         if log.tally.rejected:
             typer.echo(f"Rejected: {counts(log.tally.rejected)}. With --out, see rejects.csv.")
-        frames = log.in_time_order(250_000)
-        source = Demo([], frames, speed, settings) if speed else Demo(frames, None, None, settings)
+        tables = log.in_time_order(250_000)
+        source = Demo([], tables, speed, settings) if speed else Demo(tables, None, None, settings)
         run_dashboard(Path(logs[0]).name, source, access)
 
 
@@ -79,12 +81,10 @@ def _write_results(
 ) -> None:
     import polars as pl
 
+    from streamproc.demo.feed import WEEKS, as_events, simulated_calls
     from streamproc.embedded.replay import replay_to_folder
-    from streamproc.simulation import Simulation
 
-    events = logs or pl.concat(Simulation(TIES, WEEKS, settings.learning.seed).contacts()).select(
-        source="a", target="b", time="second"
-    )
+    events = logs or as_events(pl.concat(simulated_calls(WEEKS, settings.learning.seed)))
     with progress_bars() as progress:
         result = replay_to_folder(events, out, settings, Streaming(), speed, progress)
     show_report(False, result.report, out)

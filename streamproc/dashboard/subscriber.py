@@ -106,7 +106,7 @@ class Subscriber:
             clients.administer(self._cluster, lambda admin: topics.describe(admin, self._names))
         )
         return {
-            TopicPartition(name, number): topics.topic_id(topic)
+            TopicPartition(name, number): topic.get("topic_id")
             for name, topic in found.items()
             for number in range(len(topic["partitions"]))
         }

@@ -12,7 +12,7 @@ from streamproc.dashboard.listing import SLICE_ROWS
 from tests.dashboard.running import MARKUP, Server
 from tests.kafka import ROOT, eventually, streamproc
 
-FIRST_RELEASE_RESULT = ROOT / "state/v1/result"
+FIRST_RELEASE_RESULT = ROOT / "tests/dashboard/result-0.1.0"
 TOKEN = "a-token-for-this-test-only"
 
 

@@ -2,12 +2,17 @@
 
 import re
 import time
+from datetime import datetime, timedelta
 
+import polars as pl
 import pytest
 from playwright.sync_api import expect
 
 from streamproc.basis import BUILT_IN
-from streamproc.engine.messages import basis_messages, one
+from streamproc.batch.analyze import analyze
+from streamproc.engine.messages import basis_messages, one, tie_messages
+from streamproc.engine.shard import Changes
+from streamproc.measures import TIE_TOPICS
 from streamproc.units import iso
 from tests.dashboard.running import EVENTS, FedServer, key, pulse, value
 
@@ -86,3 +91,49 @@ def test_an_error_does_not_follow_to_another_view_when_the_server_stops(page, fe
     page.get_by_role("link", name="Overview").click()
     expect(page.locator("#problem")).to_contain_text("until the server answers")
     expect(page.locator("#note")).to_contain_text("It last answered")
+
+
+def send_log(fed, *rows, **options):
+    """Analyse rows of caller, callee, local time and seconds, and serve the result."""
+    log = pl.DataFrame(rows, ["source", "target", "time", "seconds"], orient="row")
+    result = analyze(log, timezone="America/New_York", skip_tests=True, **options)
+    ties = tie_messages(Changes(result.table, pl.Series(dtype=pl.String)), result.basis)
+    report = one("reports", "current", result.report)
+    fed.send(*basis_messages(result.basis), report, *ties, state="finished")
+
+
+def test_dates_and_days_are_local_and_name_their_zone(page, fed):
+    send_log(fed, ("ann", "bo", "2024-03-04T09:00:00", 1), ("ann", "bo", "2024-03-04T21:15:00", 1))
+    page.goto(f"{fed.url}#/tie?a=ann&b=bo")
+    expect(figure(page, "Last contact")).to_contain_text("2024-03-04at 21:15 in America/New_York")
+    expect(figure(page, "Contacts")).to_contain_text("on 1 day")
+    expect(page.get_by_role("img", name="Busiest: Mon").locator(".ytick")).to_have_text(["0", "1"])
+    page.goto(f"{fed.url}#/person?id=ann")
+    expect(page.locator("td").last).to_have_text("2024-03-04")
+    expect(page.locator("#zone")).to_contain_text("America/New_York")
+
+
+def test_a_tie_tells_its_rhythm_direction_and_duration_and_long_ids_show_whole(page, fed):
+    ann, bo = (f"accounts.receivable.department.{name}@example.org" for name in ("ann", "bo"))
+    weeks = [week for week in range(26) if week not in (3, 8, 9, 15, 20)]
+    sundays = [datetime(2024, 1, 7, 19, 5) + timedelta(weeks=week) for week in weeks]
+    calls = [(*((ann, bo) if n % 3 else (bo, ann)), str(t), 600) for n, t in enumerate(sundays)]
+    send_log(fed, *calls, duration="seconds")
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.goto(f"{fed.url}#/rankings")
+    expect(page.locator("td .id")).to_have_text([ann, bo])
+    assert page.locator("td .id").first.evaluate("id => id.scrollWidth <= id.clientWidth")
+    page.locator("td a").click()
+    expect(figure(page, "Rhythm")).to_contain_text("Sundays at 19:00kept in 21 of 26 weeks")
+    expect(figure(page, "Duration")).to_contain_text("3.5 hours")
+    expect(figure(page, "Outlook")).to_contain_text(re.compile(r"\d\d%"))
+    expect(page.locator("li", has_text=f"{ann} to {bo}")).to_contain_text("14")
+    expect(page.get_by_text("Layers through time")).to_be_hidden()
+
+
+def test_ties_from_an_earlier_release_show_unknown_and_say_why(page, fed):
+    fed.send(*((topic, *TIE[1:]) for topic in TIE_TOPICS), state="finished")
+    page.goto(f"{fed.url}#/tie?a=ann&b=bo")
+    expect(page.locator("#note")).to_contain_text("1 tie came from an earlier release")
+    for name in "Rhythm", "Outlook", "Duration":
+        expect(figure(page, name)).to_contain_text("unknown")
