@@ -88,7 +88,8 @@ class TieIndex:
 
     def keys(self, rows: Ints) -> Ints:
         """A number for each tie, made of the numbers of its two people."""
-        return self["a"][rows].astype(np.int64) << 32 | self["b"][rows]
+        keys: Ints = self["a"][rows].astype(np.int64) << 32 | self["b"][rows]
+        return keys
 
     def rows_of(self, people: Ints) -> Ints:
         """The rows of all the ties of these people."""

@@ -57,7 +57,7 @@ def found_people(mirror: TopicMirror, query: Search, indicators: Indicators | No
     people = index.people
     texts = spellings(query.q, mirror.setting("phone_region")) if query.q else []
     found = people.matching(pattern_for(texts))
-    if indicators is None:
+    if indicators is None or query.by is None:
         values = people.degree[found].astype(np.float64)
     else:  # Whoever came after the last pass has no value yet.
         known = indicators.values[query.by]

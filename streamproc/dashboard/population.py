@@ -36,7 +36,7 @@ def people_rows(mirror: TopicMirror, numbers: Ints) -> pl.DataFrame:
 class Indicators(NamedTuple):
     """The outcome of one pass over everybody."""
 
-    index: TieIndex  # Whose numbers of people these are.
+    ties: TieIndex  # Whose numbers of people these are.
     values: dict[str, NDArray[np.float32]]  # By a person's number, and NaN where unknown.
     percentiles: dict[str, list[float] | None]
 
@@ -58,7 +58,7 @@ class Population:
 
     async def recent(self) -> Indicators | None:
         """The latest indicators, or None if the first pass takes long and is still going on."""
-        if self._latest and self._latest.index is not self._mirror.ties:
+        if self._latest and self._latest.ties is not self._mirror.ties:
             self._latest = None
         if self._pass is None and (self._latest is None or time.monotonic() > self._next_pass):
             self._pass = asyncio.create_task(self._compute())

@@ -51,12 +51,12 @@ def _pattern(text: str) -> str:
 @cache
 def _same_letters() -> dict[str, str]:
     """For each letter that can take accents, a character class of it with and without them."""
-    families = defaultdict(list)
+    families: defaultdict[str, str] = defaultdict(str)
     for character in map(chr, range(0x2000)):
         if character.isalpha():  # Unicode's names are like LATIN SMALL LETTER O WITH STROKE.
             families[unicodedata.name(character, character).partition(" WITH ")[0]] += character
     return {
-        character: f"[{''.join(family)}]"
+        character: f"[{family}]"
         for family in families.values()
         if len(family) > 1
         for character in family
