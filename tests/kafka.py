@@ -39,24 +39,48 @@ def streamproc(*arguments, check=True, env=None):
 
 
 class Broker:
-    def __init__(self, folder, *properties, port=None):
+    """Clients that begin at ``proxied_address`` reach it only through a `tests.proxy.Proxy`."""
+
+    def __init__(self, folder, *properties, port=None, version=None):
         needs.program("java")
         needs.program("mvn")
-        self.folder, self.properties = Path(folder), properties
+        self.folder, self.properties, self.version = Path(folder), properties, version
         self.port, self.controller = port or needs.free_port(), needs.free_port()
+        self.proxy_port, self.behind_proxy = needs.free_port(), needs.free_port()
         self.address = f"127.0.0.1:{self.port}"
+        self.proxied_address = f"127.0.0.1:{self.proxy_port}"
+        self.nodes = [self]
 
-    def start(self):
+    def allow_proxy(self):
+        self.properties += (
+            f"listeners=PLAINTEXT://{self.address},CONTROLLER://127.0.0.1:{self.controller},"
+            f"PROXIED://127.0.0.1:{self.behind_proxy}",
+            f"advertised.listeners=PLAINTEXT://{self.address},PROXIED://{self.proxied_address}",
+            "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,PROXIED:PLAINTEXT",
+        )
+        return self
+
+    def launch(self):
         self.folder.mkdir(parents=True, exist_ok=True)
+        variables = {
+            "KAFKA_CONTROLLER_PORT": str(self.controller),
+            "KAFKA_VERSION": self.version or "",
+        }
         with (self.folder / "output").open("a") as output:
             self.process = subprocess.Popen(
                 [ROOT / "deploy/kafka/run", str(self.port), self.folder, *self.properties],
-                env=os.environ | {"KAFKA_CONTROLLER_PORT": str(self.controller)},
+                env=os.environ | variables,
                 stdout=output,
                 stderr=output,
             )
+
+    def wait(self):
         eventually(self._listens, timeout=280, what="Kafka")
-        KafkaAdminClient(bootstrap_servers=self.address).close()
+        KafkaAdminClient(bootstrap_servers=self.address, bootstrap_timeout_ms=120_000).close()
+
+    def start(self):
+        self.launch()
+        self.wait()
         return self
 
     def _listens(self):
@@ -69,14 +93,47 @@ class Broker:
         self.process.wait()
 
 
+class ThreeBrokers:
+    """A cluster that keeps three copies of everything."""
+
+    def __init__(self, folder, *properties):
+        self.nodes = [Broker(Path(folder) / str(n), *properties).allow_proxy() for n in range(3)]
+        voters = ",".join(f"{n}@127.0.0.1:{node.controller}" for n, node in enumerate(self.nodes))
+        for n, node in enumerate(self.nodes):
+            node.properties += (
+                f"node.id={n}",
+                f"controller.quorum.voters={voters}",
+                "offsets.topic.num.partitions=3",
+                "offsets.topic.replication.factor=3",
+                "transaction.state.log.num.partitions=3",
+                "transaction.state.log.replication.factor=3",
+                "transaction.state.log.min.isr=2",
+            )
+        self.address = ",".join(node.address for node in self.nodes)
+        self.proxied_address = ",".join(node.proxied_address for node in self.nodes)
+
+    def start(self):
+        for node in self.nodes:
+            node.launch()
+        for node in self.nodes:
+            node.wait()
+        return self
+
+    def kill(self):
+        for node in self.nodes:
+            node.kill()
+
+
 class Worker:
-    def __init__(self, site, name, flags, launcher):
+    def __init__(self, site, name, flags, launcher, env):
+        self.env = os.environ | (env or {})
         self.state, self.log = site.folder / name, site.folder / f"{name}.log"
         self.port = needs.free_port()
         self._command = [
             *launcher,
             "worker",
             *site.flags,
+            *site.worker_flags,
             "--state",
             self.state,
             "--port",
@@ -85,16 +142,23 @@ class Worker:
         ]
         self.start()
 
-    def start(self):
+    def start(self, *flags):
+        """Flags given here hold for this run only."""
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                list(map(str, self._command)), stdout=log, stderr=log, cwd=ROOT
+                [*map(str, [*self._command, *flags])],
+                stdout=log,
+                stderr=log,
+                cwd=ROOT,
+                env=self.env,
             )
 
-    def page(self, path):
+    def page(self, path, timeout=5):
         """The text of a health or metrics page, or None if it does not answer 200."""
         try:
-            with urllib.request.urlopen(f"http://127.0.0.1:{self.port}{path}", timeout=5) as page:
+            with urllib.request.urlopen(
+                f"http://127.0.0.1:{self.port}{path}", timeout=timeout
+            ) as page:
                 return page.read().decode()
         except OSError:
             return None
@@ -132,13 +196,16 @@ class Site:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.prefix = f"test-{uuid.uuid4().hex[:8]}"
         self.flags = ["--broker", broker.address, "--prefix", self.prefix]
+        self.worker_flags = []
 
     def run(self, *arguments, **options):
         """Run a command on this deployment. Its own flags override the site's."""
         words = 2 if arguments[0] == "basis" else 1
         return streamproc(*arguments[:words], *self.flags, *arguments[words:], **options)
 
-    def worker(self, *flags, name="worker", launcher=(sys.executable, "-m", "streamproc")):
+    def worker(
+        self, *flags, name="worker", launcher=(sys.executable, "-m", "streamproc"), env=None
+    ):
         """Start a worker that is quick to refit and to be missed. Flags override the defaults."""
         quick = (
             "--timezone",
@@ -151,8 +218,10 @@ class Site:
             3,
             "--nightly-at",
             "never",
+            "--trim-after",
+            0,
         )
-        self.workers.append(Worker(self, name, [*quick, *flags], launcher))
+        self.workers.append(Worker(self, name, [*quick, *flags], launcher, env))
         return self.workers[-1]
 
     def settle(self, timeout=120):
@@ -169,7 +238,10 @@ class Site:
     def send(self, events, topic=None, key=None, **options):
         """Produce dicts as JSON, and anything else as it is."""
         producer = KafkaProducer(
-            bootstrap_servers=self.broker.address, linger_ms=5, batch_size=200_000, **options
+            bootstrap_servers=self.broker.address.split(","),
+            linger_ms=5,
+            batch_size=200_000,
+            **options,
         )
         values = (json.dumps(e).encode() if isinstance(e, dict) else e for e in events)
         sent = [
@@ -184,7 +256,7 @@ class Site:
         """All the committed records of a topic."""
         topic = f"{self.prefix}.{name}"
         consumer = KafkaConsumer(
-            bootstrap_servers=self.broker.address,
+            bootstrap_servers=self.broker.address.split(","),
             isolation_level="read_committed",
             fetch_max_wait_ms=20,
         )
@@ -209,7 +281,34 @@ class Site:
         return {tuple(json.loads(key)): json.loads(value) for key, value in latest.items() if value}
 
     def admin(self):
-        return KafkaAdminClient(bootstrap_servers=self.broker.address)
+        return KafkaAdminClient(bootstrap_servers=self.broker.address.split(","))
+
+    def alerts(self, kind):
+        return [alert["message"] for alert in self.values("alerts") if alert["kind"] == kind]
+
+    def replay(self, events, *flags):
+        """Send a frame of events as a log, and wait for the outputs."""
+        events.write_parquet(self.folder / "log.parquet")
+        self.run("replay", self.folder / "log.parquet", *flags)
+        return self.settle()
+
+    def create_topic(self, topic, partitions=1, **configs):
+        configs = {key.replace("_", "."): str(value) for key, value in configs.items()}
+        copies = len(self.broker.nodes)
+        spec = {"num_partitions": partitions, "replication_factor": copies, "configs": configs}
+        with self.admin() as admin:
+            admin.create_topics({topic: spec}, wait_for_metadata=True)
+        return topic
+
+    def delete_topics(self, *names):
+        with self.admin() as admin:
+            admin.delete_topics([f"{self.prefix}.{name}" for name in names])
+
+    def successor(self):
+        """A site under another prefix, whose workers are stopped with this one's."""
+        other = Site(self.broker, self.folder / "successor")
+        other.workers = self.workers
+        return other
 
     def close(self):
         for worker in self.workers:
@@ -227,7 +326,7 @@ QUICK = (
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
-    broker = Broker(tmp_path_factory.mktemp("kafka"), *QUICK).start()
+    broker = Broker(tmp_path_factory.mktemp("kafka"), *QUICK).allow_proxy().start()
     yield broker
     broker.kill()
 

@@ -10,11 +10,12 @@ import typer
 
 from streamproc.cli import basis
 from streamproc.cli.analyze import analyze
+from streamproc.cli.compare import compare
 from streamproc.cli.dashboard import dashboard
 from streamproc.cli.demo import demo
 from streamproc.cli.export import export
 from streamproc.cli.inspect import inspect
-from streamproc.cli.operate import forget, rebuild
+from streamproc.cli.operate import forget, rebuild, reread
 from streamproc.cli.replay import replay
 from streamproc.cli.service import nightly, status, worker
 from streamproc.cli.simulate import simulate
@@ -26,9 +27,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # Its tracebacks can show variables, and so ids and secrets.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in demo, inspect, analyze, replay, export, dashboard, simulate:
+for command in demo, inspect, analyze, replay, compare, export, dashboard, simulate:
     app.command(rich_help_panel="Logs and results")(command)
-for command in worker, status, nightly, forget, rebuild:
+for command in worker, status, nightly, reread, forget, rebuild:
     app.command(rich_help_panel="On Kafka")(command)
 app.add_typer(basis.app, name="basis", rich_help_panel="On Kafka")
 
@@ -57,6 +58,9 @@ def main() -> None:
     # Kafka's clients log each retry. A command reports the failure that counts by itself.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
+    # Kubernetes sets this to an address in every pod, if a Service is called streamproc.
+    if "://" in os.environ.get("STREAMPROC_PORT", ""):
+        del os.environ["STREAMPROC_PORT"]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin beside the kernels.
     gc.set_threshold(200_000, 10, 10)  # Imports and fetches make many objects, and few cycles.
     try:

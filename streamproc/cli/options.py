@@ -12,6 +12,7 @@ import typer
 
 from streamproc.errors import StreamprocError
 from streamproc.settings import Group, flag
+from streamproc.settings.group import checked
 
 Logs = Annotated[
     list[str],
@@ -20,10 +21,8 @@ Logs = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, for scripts.")]
 
 
-def _load_config(context: typer.Context, path: Path | None) -> None:
-    """Make the file's values the defaults, so that flags and variables go before them."""
-    if path is None:
-        return
+def _read_config(path: Path) -> dict[str, Any]:
+    """The file's settings, each checked as a value from Python would be."""
     try:
         values = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
@@ -31,12 +30,15 @@ def _load_config(context: typer.Context, path: Path | None) -> None:
             f"Cannot read --config {path}: {error}. Give a TOML file, with lines like peaks = 3."
         ) from None
     values = {key.replace("-", "_"): value for key, value in values.items()}
-    known = {spec.name for group in Group.__subclasses__() for spec in fields(group)}
-    if unknown := set(values) - known:
+    known = {spec.name: spec for group in Group.__subclasses__() for spec in fields(group)}
+    if unknown := values.keys() - known.keys():
         raise StreamprocError(
             f"{path} sets {min(unknown)!r}, which is no setting. Keys are named like the flags."
         )
-    context.default_map = values
+    try:
+        return {name: checked(known[name], value) for name, value in values.items()}
+    except StreamprocError as error:
+        raise StreamprocError(f"In {path}: {error}") from None
 
 
 def _parameter(name: str, kind: Any, default: Any, **option: Any) -> inspect.Parameter:
@@ -59,6 +61,16 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         if parameter.annotation in Group.__subclasses__()
     }
 
+    own = {spec.name for group in groups.values() for spec in fields(group)}
+
+    def load_config(context: typer.Context, path: Path | None) -> None:
+        """Make the file's values the defaults, so that flags and variables go before them.
+
+        A command's own option never comes from the file, though a setting may share its name.
+        """
+        if path is not None:
+            context.default_map = {k: v for k, v in _read_config(path).items() if k in own}
+
     @functools.wraps(command)
     def run(config: Path | None, **values: Any) -> None:
         built = {
@@ -74,7 +86,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
             Path | None,
             None,
             help="TOML file of settings. Flags and STREAMPROC_* variables go before it.",
-            callback=_load_config,
+            callback=load_config,
             is_eager=True,
         ),
         *(

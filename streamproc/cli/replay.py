@@ -1,6 +1,6 @@
 """``streamproc replay``."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -49,22 +49,29 @@ def replay(
     if cluster.broker is None:
         raise StreamprocError("Say where to replay to, with --out DIR or --broker HOST:PORT.")
 
-    from streamproc.service.commands import operations
+    from streamproc.service.commands.send import find_destination, send_events
     from streamproc.service.kafka import clients
+    from streamproc.units import iso
 
-    settings = replace(settings, model=clients.run(cluster, operations.with_zone(cluster, model)))
-    with progress_bars() as progress, open_log(logs, settings, None, progress) as log:
+    destination = clients.run(cluster, find_destination(cluster, settings))
+    with progress_bars() as progress, open_log(logs, destination.settings, None, progress) as log:
         if rejects is not None:
             log.write_rejects(rejects)
-        frames = paced(log.in_time_order(100_000), speed, tick=0.05)
+        if log.tally.rows and not log.contacts:
+            raise StreamprocError(log.why_empty())
+        start, late = destination.before_the_window(log)
+        tables = paced(log.in_time_order(100_000), speed, tick=0.05)
         clients.run(
-            cluster,
-            operations.send_events(cluster, frames, options, streaming, progress, log.contacts),
+            cluster, send_events(cluster, tables, options, streaming, progress, log.contacts)
         )
     show(
         as_json,
-        asdict(log.tally) | {"events": log.contacts},
+        asdict(log.tally) | {"events": log.contacts, "before_window": late},
         f"Sent {log.contacts:,} events to {cluster.topic('events')}, from {log.tally.rows:,} rows.",
+        f"{late:,} of them lie before the window of {destination.settings.model.window}, which "
+        f"starts on {iso(start)[:10]}, so no tie will count them."
+        if late
+        else None,
         f"Filtered out: {log.tally.filtered:,}." if log.tally.filtered else None,
         f"Rejected: {counts(log.tally.rejected)}. --rejects FILE lists them."
         if log.tally.rejected

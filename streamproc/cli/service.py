@@ -1,14 +1,18 @@
 """``streamproc worker``, ``status`` and ``nightly``."""
 
 import logging
+import time
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from streamproc.cli.options import Json, with_settings
-from streamproc.cli.output import progress_bars, show, show_report
+from streamproc.cli.output import counts, progress_bars, show, show_report
 from streamproc.settings import Analysis, Cluster, Input, Learning, Model, Service, Streaming, Study
+
+_SILENT_SECONDS = 15
 
 
 @with_settings
@@ -45,7 +49,7 @@ def status(
     ] = 600,
     as_json: Json = False,
 ) -> None:
-    """Show the lag, the dirty ties and the basis.
+    """Show what became of the events, what is waiting, and the basis.
 
     Example: streamproc status --broker localhost:9092 --wait
     """
@@ -57,20 +61,53 @@ def status(
         deployment = await (
             deployment_status.wait(cluster, timeout) if wait else Deployment.open(cluster)
         )
-        return await deployment_status.status(deployment)
+        found = await deployment_status.status(deployment)
+        return found | {"settled": wait or found["settled"]}  # Later events are not waited for.
 
     found = clients.run(cluster, look())
-    sweeping = sum(not shard["swept"] for shard in found["shards"])
+    shards = found["shards"]
+    events = found["events"]
+    rejected = sum(events["rejected"].values())
+    reasons = f" ({counts(events['rejected'])})" if rejected else ""
+    sweeping = sum(not shard["swept"] for shard in shards)
     show(
         as_json,
         found,
-        "Settled: the outputs hold every event." if found["settled"] else "Not settled.",
-        f"Ties:   {found['ties']:,} in {len(found['shards'])} shards, {found['dirty']:,} dirty",
+        _verdict(found, wait),
+        f"Events: {events['used']:,} used, {events['filtered']:,} filtered, "
+        f"{events['late']:,} late, {rejected:,} rejected{reasons}",
+        f"Ties:   {found['ties']:,} in {len(shards)} shards, {found['dirty']:,} dirty",
         f"Lag:    {found['events_lag']:,} events, {found['frames_lag']:,} frames, "
         f"{sweeping} shards to sweep",
         f"Window: {found['settings']['window']}, clock {found['clock'] or 'not started'}",
         f"Basis:  {found['basis']}{' (held)' * found['held']}: {', '.join(found['layers'])}",
-        f"Pulse:  {found['last_pulse'] or 'none yet'}",
+        f"Pulse:  {_last_pulse(found['last_pulse'])}",
+        f"Lost:   {', '.join(found['lost_topics'])}" if found["lost_topics"] else None,
+        "Erased: some ids are still in Kafka's copy of the contacts; see `forget --now`"
+        if any(shard["holds_erased"] for shard in shards)
+        else None,
+    )
+
+
+def _verdict(found: dict[str, Any], waited: bool) -> str:
+    if not found["settled"]:
+        return "Not settled."
+    which = "every event sent before this command" if waited else "every event"
+    rejected = sum(found["events"]["rejected"].values())
+    if rejected > found["events"]["used"]:
+        return (
+            "Nothing is waiting, but most events were rejected. The topic `rejects` says why. "
+            "Correct the workers' settings, and run `streamproc reread`."
+        )
+    return f"Settled: {which} has been read, and the outputs hold those that were used."
+
+
+def _last_pulse(written: str | None) -> str:
+    if written is None:
+        return "none yet"
+    age = time.time() - datetime.fromisoformat(written).timestamp()
+    return (
+        written if age < _SILENT_SECONDS else f"{written}, {age:,.0f} s ago. Is a worker running?"
     )
 
 
@@ -92,5 +129,10 @@ def nightly(
 
     settings = Analysis(Model(), study, learning, options)
     with progress_bars() as progress:
-        result = clients.run(cluster, run_nightly(cluster, settings, out, progress))
-    show_report(as_json, result.report, out)
+        night = clients.run(cluster, run_nightly(cluster, settings, out, progress))
+    show_report(as_json, night.result.report, out)
+    if not night.published:
+        keep = "" if out else " --out DIR keeps its results."
+        typer.echo(
+            f"This run covers only a part of the data, so nothing was published.{keep}", err=True
+        )

@@ -73,6 +73,7 @@ def replay_to_folder(
             progress("Streaming", len(contacts), log.contacts)
         progress("Choosing the basis", 0, None)
         run.add(engine.ties())
+        run.date = engine.date
         choice = run.choose_basis()
         engine.basis = choice.basis
         engine.run()

@@ -1,7 +1,7 @@
-"""Watches the feed's rhythm for a change, and for silence.
+"""Watches the feed's traffic for a change, and for silence.
 
 Both signals come from the last 168 hours pooled into one weekly profile, which is free of the
-daily and weekly rhythm: its shares of the layers, and how far the basis is from explaining it.
+daily and weekly cycle: its shares of the layers, and how far the basis is from explaining it.
 """
 
 import math
@@ -29,7 +29,7 @@ class Alert(NamedTuple):
     message: str
 
 
-class Rhythm(msgspec.Struct):
+class Traffic(msgspec.Struct):
     """New contacts by hour since 1970, from the shards' pulses. It is small enough to publish."""
 
     shards: int

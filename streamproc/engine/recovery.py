@@ -51,6 +51,7 @@ class Recovery:
             self.shard.store.close()
             Store.destroy(path)
             self.shard = Shard(path, model, origin)
+        self.shard.rewind_if_format_1()
         self.stored = self.shard.committed
         self.shard.offset = max(self.shard.offset, oldest_frame)
         is_behind = checkpoint is not None and checkpoint.commits != self.stored.commits

@@ -1,32 +1,28 @@
 """A deployment: the topics under one prefix, and the settings that it was founded with."""
 
-import time
-import uuid
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import Any, Self
 
 from aiokafka import TopicPartition
 
 from streamproc.basis import BUILT_IN, Basis
 from streamproc.engine.checkpoint import Checkpoint
+from streamproc.engine.fingerprint import check_key
 from streamproc.engine.messages import basis_messages
+from streamproc.engine.shard import OutputSpec
 from streamproc.errors import StreamprocError
-from streamproc.reading import canonical_ids
-from streamproc.service.control import FOUNDING, Control, note
+from streamproc.service.control import Control
 from streamproc.service.kafka import clients, topics, wire
-from streamproc.settings import Cluster, Input, Model, check_agreement
+from streamproc.settings import Cluster, Input, Model
+from streamproc.ties.window import Clock
 
 DEFAULT_WINDOW = "26w"
 
 
-def key_fingerprint(options: Input) -> str | None:
-    """Tells one pseudonym key from another, and gives away neither."""
-    if options.pseudonym_key is None:
-        return None
-    return canonical_ids(["streamproc"], Input(pseudonym_key=options.pseudonym_key))[0][:8]
-
-
-@dataclass(frozen=True)
+@dataclass
 class Deployment:
     cluster: Cluster
     control: Control
@@ -34,94 +30,72 @@ class Deployment:
     shards: int
     pseudonyms: str | None  # The fingerprint of the key.
     founded: float
-    origin: str  # The id that Kafka gave to `contacts`: a topic made anew has another.
+    origin: str  # Names this deployment's `contacts`, in checkpoints and stores.
+    input_timezone: str | None  # Of times that name none, where a rebuild has changed the zone.
+    described: dict[
+        str, topics.Metadata
+    ]  # The topics that existed at the last look, by short name.
+    message_bytes: int = topics.USUAL_MESSAGE_BYTES  # The most that its topics take.
+    retention_is_checked: bool = False  # It cannot be without the ACL DescribeConfigs.
 
     @classmethod
     async def find(cls, cluster: Cluster) -> Self | None:
-        names = {name: cluster.topic(name) for name in ("contacts", "control", "basis")}
-        found = await clients.administer(
-            cluster, lambda admin: topics.describe(admin, names.values())
-        )
-        if len(found) < len(names):
+        """The deployment under the cluster's prefix, even if it has lost topics."""
+        found = await clients.administer(cluster, partial(topics.describe_own, cluster=cluster))
+        if "control" not in found:
             return None
-        control = Control(cluster)
+        control = Control(cluster, [name for name in ("control", "basis") if name in found])
         await control.refresh()
-        # If several workers founded it at once, the first to write counts.
-        first = next((v for key, v in control.notes.items() if key.startswith(FOUNDING)), None)
-        if first is None:
+        if (founding := control.founding) is None:
             return None
-        origin = str(found[names["contacts"]]["topic_id"])
+        if found.keys() < topics.TOPICS.keys():  # It may have been founded just now.
+            found = await clients.administer(cluster, partial(topics.describe_own, cluster=cluster))
+            if "basis" in found and len(control.positions) == 1:
+                return await cls.find(cluster)
         return cls(
             cluster,
             control,
-            Model(**first["model"]),
-            first["shards"],
-            first["pseudonyms"],
-            first["time"],
-            origin,
+            Model(**founding["model"]),
+            founding["shards"],
+            founding["pseudonyms"],
+            founding["time"],
+            founding.get("origin") or str(found.get("contacts", {}).get("topic_id")),
+            founding.get("input_timezone"),
+            found,
         )
 
     @classmethod
     async def open(cls, cluster: Cluster) -> Self:
+        """The deployment under the cluster's prefix, which must exist and be whole."""
         if (deployment := await cls.find(cluster)) is None:
-            raise StreamprocError(
-                f"There is no deployment under --prefix {cluster.prefix} at {cluster.broker}. "
-                "Start `streamproc worker` first."
-            )
+            raise no_deployment(cluster)
+        deployment.check_vital_topics()
         return deployment
 
-    @classmethod
-    async def join(
-        cls,
-        cluster: Cluster,
-        model: Model,
-        shards: int | None,
-        pseudonyms: str | None,
-        copies: int | None,
-    ) -> Self:
-        """Found the deployment if there is none, create missing topics, and refuse settings that
-        differ from its own. It supplies a zone, window or shard count that is not given."""
-        existing = await cls.find(cluster)
-        if existing is None and model.timezone is None:
-            raise StreamprocError(
-                "A new deployment needs --timezone, the population's zone, such as Europe/Helsinki."
-            )
-        count = existing.shards if existing else shards or topics.DEFAULT_SHARDS
-        made = await clients.administer(
-            cluster, lambda admin: topics.create(admin, cluster, topics.TOPICS, count, copies)
-        )
-        if existing is None:
-            founding = {
-                "model": replace(model, window=model.window or DEFAULT_WINDOW).agreed(),
-                "shards": len(made["contacts"]["partitions"]),
-                "pseudonyms": pseudonyms,
-                "time": time.time(),
-            }
-            await wire.publish(cluster, [note(FOUNDING + uuid.uuid4().hex, founding)])
-        self = existing or await cls.open(cluster)
-        check_agreement(
-            model.completed_by(self.model).agreed() | {"shards": shards or self.shards},
-            self.model.agreed() | {"shards": self.shards},
-            f"The deployment under --prefix {cluster.prefix}",
-            "Use its settings, or fill a new one: "
-            f"streamproc rebuild --from-prefix {cluster.prefix} --prefix NEW",
-        )
-        self.check_key(pseudonyms)
-        for name, (sharded, _) in topics.TOPICS.items():
-            if sharded and name != "events" and len(made[name]["partitions"]) != self.shards:
-                raise StreamprocError(
-                    f"{cluster.topic(name)} must have one partition for each of the {self.shards} "
-                    "shards. To change their number, use `streamproc rebuild`."
-                )
-        return self
+    def lost_topics(self) -> list[str]:
+        """The topics that are missing, or that were made anew since a worker noted their ids."""
+        noted: Mapping[str, str | None] = self.control.notes.get("topics", {}).get("ids", {})
+
+        def is_lost(name: str) -> bool:
+            if name not in self.described:
+                return True
+            ids = {noted.get(name), topics.topic_id(self.described[name])}
+            return len(ids - {None}) > 1
+
+        return list(filter(is_lost, topics.TOPICS))
+
+    def check_vital_topics(self) -> None:
+        for name in self.lost_topics():
+            if name in topics.VITAL:
+                raise vital_topic_lost(self.cluster, name)
 
     def check_key(self, pseudonyms: str | None) -> None:
-        if pseudonyms != self.pseudonyms:
-            has = "no" if self.pseudonyms is None else "another" if pseudonyms else "a"
-            raise StreamprocError(
-                f"The deployment under --prefix {self.cluster.prefix} has {has} --pseudonym-key. "
-                "Use what it was founded with, or another --prefix: ids would not match."
-            )
+        whose = f"The deployment under --prefix {self.cluster.prefix}"
+        check_key(pseudonyms, self.pseudonyms, whose, "--prefix")
+
+    def reading(self, options: Input) -> Input:
+        """These settings, with the deployment's zone for times that name none."""
+        return replace(options, input_timezone=options.input_timezone or self.input_timezone)
 
     async def start_with(self, pinned: Basis | None) -> None:
         """Make sure that there is a basis, and that it is the pinned one if that is given."""
@@ -135,12 +109,21 @@ class Deployment:
             await self.use_basis(pinned or BUILT_IN, held=pinned is not None)
 
     async def use_basis(self, basis: Basis, held: bool) -> None:
-        await wire.publish(self.cluster, basis_messages(basis, held=held))
-        await self.control.refresh()
+        await self.control.write(*basis_messages(basis, held=held))
 
     @property
     def basis(self) -> Basis:
         return self.control.basis or BUILT_IN
+
+    @property
+    def output_spec(self) -> OutputSpec:
+        refills = self.control.notes.get("topics", {}).get("refills", 0)
+        return OutputSpec(self.basis, self.control.erasures, refills)
+
+    def is_current(self, checkpoint: Checkpoint) -> bool:
+        """Whether a shard's outputs have followed its window, the basis and the erasures."""
+        start = checkpoint.clock.window_start(self.model.weeks)
+        return checkpoint.is_current(self.output_spec.version(start))
 
     @property
     def last_night(self) -> float:
@@ -154,6 +137,10 @@ class Deployment:
         """The id of a consumer group or of a transactional producer."""
         return self.cluster.topic(name)
 
+    def sender(self, **options: Any) -> AbstractAsyncContextManager[wire.Sender]:
+        """A producer whose batches fit the deployment's topics."""
+        return wire.sender(self.cluster, self.message_bytes, **options)
+
     async def checkpoints(self, *shards: int) -> dict[int, Checkpoint]:
         """The last checkpoint of each of these shards that has one, or of all."""
         partitions = [
@@ -162,8 +149,30 @@ class Deployment:
         values: dict[Any, bytes] = await wire.latest(self.cluster, partitions)
         found = {int(key): Checkpoint.decode(value) for key, value in values.items()}
         if any(checkpoint.origin != self.origin for checkpoint in found.values()):
-            raise StreamprocError(
-                f"{self.cluster.topic('contacts')} was made anew, so the outputs no longer "
-                "follow from it. Start under another --prefix, and replay the history into that."
-            )
+            raise vital_topic_lost(self.cluster, "contacts")
         return found
+
+    async def clock(self) -> Clock:
+        """The feed's clock, as far as the shards have come."""
+        clocks = (checkpoint.clock for checkpoint in (await self.checkpoints()).values())
+        return reduce(Clock.joined, clocks, Clock())
+
+
+def no_deployment(cluster: Cluster) -> StreamprocError:
+    return StreamprocError(
+        f"There is no deployment under --prefix {cluster.prefix} at {cluster.broker}. "
+        "Start `streamproc worker` first."
+    )
+
+
+def vital_topic_lost(cluster: Cluster, name: str) -> StreamprocError:
+    cure = (
+        f"`streamproc rebuild --from-prefix {cluster.prefix} --prefix NEW` saves the erasures and "
+        "all else that is left, and says what to replay."
+    )
+    if name == "control":
+        cure = (
+            "It held the settings and the list of erased people, who would return. Start under "
+            "another --prefix, run `streamproc forget` for them again, and replay the history."
+        )
+    return StreamprocError(f"The topic {cluster.topic(name)} was deleted or emptied. {cure}")

@@ -7,13 +7,17 @@ import shutil
 import threading
 import time
 from collections import Counter, defaultdict
+from datetime import UTC, datetime
 
+import polars as pl
 import psutil
 from kafka import KafkaProducer
 
 from streamproc.basis import BUILT_IN
 from tests.compare import BASIS, assert_topics_hold, batch_ties, simulated
 from tests.kafka import ROOT, eventually
+from tests.proxy import REQUESTS
+from tests.service.health_check import LONGEST_UNNOTICED
 from tests.service.sabotage import POINTS, launcher
 
 WINDOW = "2w"
@@ -22,20 +26,23 @@ WINDOW = "2w"
 class Feed(threading.Thread):
     """Sends events at a steady rate, some late and some twice, through broker restarts."""
 
-    def __init__(self, site, events, rate, seed):
+    def __init__(self, site, events, rate, seed, topic=None):
         super().__init__(daemon=True)
+        self.topic = topic or f"{site.prefix}.events"
         self._site, self._events, self._rate = site, events, rate
         self._random, self._stopping, self.sent = random.Random(seed), threading.Event(), 0
 
     def run(self):
         producer = KafkaProducer(
-            bootstrap_servers=self._site.broker.address, linger_ms=20, reconnect_backoff_max_ms=500
+            bootstrap_servers=self._site.broker.address.split(","),
+            linger_ms=20,
+            reconnect_backoff_max_ms=500,
         )
         for part in self._events.iter_slices(self._rate // 5):
             old = self._events[self._random.randrange(self.sent + 1) : self.sent].head(5)
             lines = (part.write_ndjson() + old.write_ndjson()).encode().splitlines()
             self._random.shuffle(lines)
-            for delivery in [producer.send(f"{self._site.prefix}.events", line) for line in lines]:
+            for delivery in [producer.send(self.topic, line) for line in lines]:
                 delivery.get()
             self.sent += len(part)
             if self._stopping.wait(0.2):
@@ -63,19 +70,18 @@ class Chaos:
         "restart_broker",
     )
 
-    def __init__(self, site, seed, weeks):
+    def __init__(self, site, seed, weeks, feed_topic=None):
         self.site, self.random = site, random.Random(seed)
         self.counts, self.recovery = Counter(), defaultdict(list)
         (site.folder / "other.json").write_text(json.dumps(BUILT_IN.to_json()))
         self.bases = [BASIS, site.folder / "other.json"]
         points = launcher(*(f"{point}:SIGKILL:{site.folder / point}" for point in POINTS))
-        self.workers = [
-            site.worker("--window", WINDOW, name=name, launcher=points) for name in "ab"
-        ]
+        flags = ["--window", WINDOW, *(["--events-topic", feed_topic] if feed_topic else [])]
+        self.workers = [site.worker(*flags, name=name, launcher=points) for name in "ab"]
         self.ready()
         site.run("basis", "use", self.bases[0])
-        events = simulated(2000, weeks, seed=seed)
-        self.feed = Feed(site, events, rate=400, seed=seed)
+        events = simulated(2000, weeks, seed=seed).with_columns(pl.col("time") - weeks * 7 * 86_400)
+        self.feed = Feed(site, events, rate=400, seed=seed, topic=feed_topic)
         self.feed.start()
 
     def ready(self):
@@ -103,8 +109,11 @@ class Chaos:
     def check(self):
         sent = self.feed.finish()
         self.site.settle()
-        assert_topics_hold(self.site.table, batch_ties(sent, window=WINDOW, basis=self.bases[0]))
+        assert_topics_hold(self.site.table, self.expected(sent))
         return len(sent)
+
+    def expected(self, sent):
+        return batch_ties(sent, window=WINDOW, basis=self.bases[0])
 
     def kill(self, worker):
         worker.kill()
@@ -163,5 +172,83 @@ class Chaos:
         resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
 
     def restart_broker(self, _):
-        self.site.broker.kill()
-        self.site.broker.start()
+        node = self.random.choice(self.site.broker.nodes)
+        node.kill()
+        node.start()
+
+
+class WiderChaos(Chaos):
+    """Also a bad network, failover between brokers, and an operator's mistakes."""
+
+    FAULTS = (
+        *Chaos.FAULTS,
+        "slow_requests",
+        "lose_requests",
+        "kill_coordinator",
+        "mistype_a_field",
+        "forget_the_feed",
+        "delete_an_output",
+        "send_strays",
+        "erase_now",
+    )
+
+    def __init__(self, site, proxy, seed, weeks):
+        self.proxy, self.strays, self.erased = proxy, [], []
+        super().__init__(site, seed, weeks, site.create_topic(f"{site.prefix}-calls", 2))
+
+    def expected(self, sent):
+        strays = pl.DataFrame(self.strays, sent.schema)
+        ties = super().expected(pl.concat([sent, strays]))
+        return ties.filter(~pl.col("a").is_in(self.erased), ~pl.col("b").is_in(self.erased))
+
+    def slow_requests(self, _):
+        with self.proxy.delaying(*self.random.sample(sorted(REQUESTS), 5)):
+            time.sleep(6)
+
+    def lose_requests(self, _):
+        steady = ["Fetch", "Produce", "OffsetCommit", "EndTxn"]
+        with self.proxy.dropping(steady[self.counts["lose_requests"] % len(steady)]):
+            time.sleep(LONGEST_UNNOTICED + 5)
+
+    def kill_coordinator(self, _):
+        group = f"{self.site.prefix}.{self.random.choice(['intake', 'shards'])}"
+        with self.site.admin() as admin:
+            number = admin._manager.run(admin._find_coordinator_ids, [group])[group]
+        self.site.broker.nodes[number].kill()
+        time.sleep(15)
+        self.ready()  # On the two that are left.
+        self.site.broker.nodes[number].start()
+
+    def mistype_a_field(self, worker):
+        since = datetime.now(UTC).isoformat()
+        worker.stop()
+        worker.start("--source", "sourec")
+        eventually(lambda: worker.metric("streamproc_rejects_total"), what="rejects")
+        worker.stop()
+        self.site.run("reread", "--since", since)
+
+    def forget_the_feed(self, _):
+        """Every worker is started again with an empty --events-topic."""
+        for worker in self.workers:
+            worker.stop()
+            worker.start("--events-topic", "")
+        assert self.site.run(
+            "status", "--wait", "--timeout", LONGEST_UNNOTICED + 5, check=False
+        ).returncode
+        for worker in self.workers:
+            worker.stop()
+
+    def delete_an_output(self, _):
+        before = len(self.site.alerts("topic_lost"))
+        self.site.delete_topics(self.random.choice(["layers", "regularity", "multiplexity"]))
+        eventually(lambda: len(self.site.alerts("topic_lost")) > before, what="the alert")
+
+    def send_strays(self, _):
+        first = 1_750_000_000 + len(self.strays)
+        strays = [{"source": "x", "target": "y", "time": first + n} for n in range(20)]
+        self.strays += strays
+        self.site.send(strays, topic=self.feed.topic)
+
+    def erase_now(self, _):
+        self.erased.append(self.random.choice(sorted(self.site.table("multiplexity")))[0])
+        self.site.run("forget", self.erased[-1], "--now")

@@ -2,6 +2,7 @@
 
 ``POINT:SIGNAL:FILE`` sends the worker that signal at that point, once, if the file exists then.
 ``no-fencing`` and ``no-waiting`` take a safeguard out, to show that the tests would notice.
+``no-topic-ids`` stands in for a broker that gives none.
 """
 
 import os
@@ -62,6 +63,17 @@ def remove_waiting():
     wire.Sender.delivered = unless_transactional
 
 
+def remove_topic_ids():
+    describe_topics = KafkaAdminClient.describe_topics
+
+    def without_ids(admin, names):
+        return [
+            {k: v for k, v in t.items() if k != "topic_id"} for t in describe_topics(admin, names)
+        ]
+
+    KafkaAdminClient.describe_topics = without_ids
+
+
 def launcher(*faults):
     return sys.executable, "-m", "tests.service.sabotage", *faults, "--"
 
@@ -69,7 +81,11 @@ def launcher(*faults):
 if __name__ == "__main__":
     split = sys.argv.index("--")
     for fault in sys.argv[1:split]:
-        removals = {"no-fencing": remove_fencing, "no-waiting": remove_waiting}
+        removals = {
+            "no-fencing": remove_fencing,
+            "no-waiting": remove_waiting,
+            "no-topic-ids": remove_topic_ids,
+        }
         removals[fault]() if fault in removals else place(*fault.split(":"))
     del sys.argv[1 : split + 1]
     main()

@@ -3,6 +3,8 @@
 import json
 import shutil
 import statistics
+import time
+from contextlib import ExitStack, closing
 
 import kafka
 import polars as pl
@@ -11,8 +13,10 @@ import pytest
 from kafka.admin import ConfigResource, OffsetSpec
 
 from tests.compare import BASIS, assert_topics_hold, batch_ties, simulated
-from tests.kafka import eventually
-from tests.service.chaos import Chaos
+from tests.kafka import QUICK, Site, ThreeBrokers, eventually
+from tests.proxy import Proxy
+from tests.service.chaos import Chaos, WiderChaos
+from tests.service.health_check import HealthCheck
 from tests.service.sabotage import launcher
 
 
@@ -26,12 +30,24 @@ def test_one_fault_of_each_kind(site):
 
 @pytest.mark.soak
 @pytest.mark.timeout(7200)
-def test_soak(site):
-    chaos, faults = Chaos(site, seed=2, weeks=1000), list(Chaos.FAULTS) * 8
-    chaos.random.shuffle(faults)
-    for fault in faults:
-        chaos.strike(fault)
-    print(f"\n{chaos.check():,} events and {len(faults)} faults, with no difference")
+def test_soak(tmp_path):
+    with ExitStack() as stack:
+        brokers = ThreeBrokers(tmp_path / "kafka", *QUICK)
+        stack.callback(brokers.kill)
+        site = stack.enter_context(closing(Site(brokers.start(), tmp_path)))
+        proxy = stack.enter_context(Proxy(site))
+        chaos = WiderChaos(site, proxy, seed=2, weeks=1000)
+        faults = list(WiderChaos.FAULTS) * 4
+        chaos.random.shuffle(faults)
+        with HealthCheck(site, chaos.feed.topic) as health:
+            for fault in faults:
+                print(time.strftime("%X"), fault, flush=True)
+                chaos.strike(fault)
+        print(f"\n{chaos.check():,} events and {len(faults)} faults, with no difference")
+    print(
+        f"Stalls lasted up to {health.longest_stall:.0f} s, "
+        f"and went unreported for up to {health.longest_unnoticed:.0f} s"
+    )
     for fault, times in sorted(chaos.recovery.items()):
         usual = statistics.median(times)
         print(
@@ -175,7 +191,7 @@ def test_a_newer_frame_stops_the_worker_and_commits_nothing(site):
     worker = site.worker("--shards", 1).ready()
     site.settle()
     checkpoints = site.values("checkpoints")
-    site.send([b"\x02 of a later release"], topic=f"{site.prefix}.contacts")
+    site.send([b"\x63 of a later release"], topic=f"{site.prefix}.contacts")
     assert worker.process.wait(60) == 1
     assert "Upgrade streamproc" in worker.log.read_text()
     assert site.values("checkpoints") == checkpoints

@@ -20,13 +20,7 @@ from streamproc.service.worker.schedule import last_due
 from streamproc.settings import Analysis, Cluster, Input, Learning, Model, Study
 from streamproc.ties.gather import KEY
 from tests.compare import BASIS, assert_same_ties, assert_topics_hold, batch_ties, simulated
-from tests.kafka import Site, eventually
-
-
-def replay(site, events):
-    events.write_parquet(site.folder / "log.parquet")
-    site.run("replay", site.folder / "log.parquet")
-    site.settle()
+from tests.kafka import eventually
 
 
 def nightly(site, *flags):
@@ -38,7 +32,7 @@ def test_the_basis_follows_a_feeds_habits_and_an_operators_choice(site):
     events, week = simulated(12_000, 24, shift_hours=5, shift_week=14), 7 * 86_400
     weeks = (events["time"] - 1_704_067_200) // week
     worker = site.worker("--window", "10w").ready()
-    replay(site, events.filter(weeks < 12))
+    site.replay(events.filter(weeks < 12))
     first = nightly(site)
     expected = streamproc.analyze(events.filter(weeks < 12), timezone="UTC", window="10w").report
     assert first["basis"]["method"] == "recurrent"
@@ -46,11 +40,11 @@ def test_the_basis_follows_a_feeds_habits_and_an_operators_choice(site):
         assert first[key] == expected[key], key
     assert site.values("reports")[-1] == first
 
-    replay(site, events.filter(weeks.is_between(12, 13)))
+    site.replay(events.filter(weeks.is_between(12, 13)))
     assert nightly(site, "--skip-tests")["basis"]["version"] == first["basis"]["version"]
     assert site.values("alerts") == []
 
-    replay(site, events.filter(weeks >= 14))
+    site.replay(events.filter(weeks >= 14))
     second = nightly(site, "--skip-tests")["basis"]["version"]
     assert second != first["basis"]["version"]
     site.settle()
@@ -82,7 +76,7 @@ def test_a_new_deployment_leaves_the_built_in_basis_without_waiting_for_the_nigh
     far_off = (datetime.now(UTC) + timedelta(hours=12)).strftime("%H:%M")
     worker = site.worker("--nightly-at", far_off).ready()
     events = simulated(12_000, 12)
-    replay(site, events)
+    site.replay(events)
     eventually(lambda: "job is done" in worker.log.read_text(), timeout=240)
     assert site.values("basis")[-1]["method"] == "recurrent"
     assert site.values("reports") == []
@@ -92,11 +86,11 @@ def test_a_new_deployment_leaves_the_built_in_basis_without_waiting_for_the_nigh
 def test_a_deployment_too_large_for_a_night_is_sampled_by_shard(site, monkeypatch):
     site.worker("--basis", BASIS).ready()
     events = simulated(900, 8)
-    replay(site, events)
+    site.replay(events)
     monkeypatch.setattr("streamproc.service.commands.nightly.MOST_TIES", 700)
     cluster = Cluster(broker=site.broker.address, prefix=site.prefix)
     settings = Analysis(Model(), Study(skip_tests=True), Learning(), Input())
-    result = asyncio.run(run_nightly(cluster, settings))
+    result = asyncio.run(run_nightly(cluster, settings)).result
     assert result.report["input"]["share_of_ties"] == 2 / 3
     expected = batch_ties(events)
     assert_same_ties(result.ties, expected.filter(owners(expected.select(KEY)["key"], 3) < 2))
@@ -104,7 +98,7 @@ def test_a_deployment_too_large_for_a_night_is_sampled_by_shard(site, monkeypatc
 
 def test_a_missed_night_is_made_up_and_a_failed_one_raises_an_alert(site):
     worker = site.worker().ready()
-    replay(site, simulated(300, 3))
+    site.replay(simulated(300, 3))
     worker.stop()
     yesterday = json.dumps({"time": time.time() - 86_400}).encode()
     site.send([yesterday], topic=f"{site.prefix}.control", key=b"nightly")
@@ -140,31 +134,34 @@ def test_a_feed_that_falls_silent_raises_an_alert(site):
     busy = pl.DataFrame(
         {"source": "ann", "target": (n // 7200).cast(pl.String), "time": week_ago - 3600 + n % 7200}
     )
-    replay(site, pl.concat([busy, busy[:1].with_columns(time=pl.lit(int(time.time()), pl.Int64))]))
+    site.replay(pl.concat([busy, busy[:1].with_columns(time=pl.lit(int(time.time()), pl.Int64))]))
     assert [alert["kind"] for alert in eventually(lambda: site.values("alerts"))] == ["silence"]
 
 
-def test_a_forgotten_person_stays_gone_after_a_resend_a_lost_disk_and_a_rebuild(site, tmp_path):
+def test_a_forgotten_person_stays_gone_after_a_resend_a_lost_disk_and_a_rebuild(site):
     events = simulated(400, 4)
     person = events["source"].mode().min()
     events = events.with_columns(pl.col("source", "target").replace(person, "erase-me"))
     rest = events.filter(pl.col("source") != "erase-me", pl.col("target") != "erase-me")
     worker = site.worker("--basis", BASIS).ready()
-    replay(site, events)
+    site.replay(events)
+
+    def on_disk():
+        return any(b"erase-me" in file.read_bytes() for file in worker.state.glob("shard-*/*"))
+
+    assert on_disk()
     site.run("forget", "erase-me")
     assert_same_ties(site.export(), batch_ties(rest))
     worker.stop()
-    assert not any(
-        b"erase-me" in file.read_bytes() for file in worker.state.glob("shard-*/*.[sl][so][tg]")
-    )
+    assert not on_disk()
+    assert not any(b"erase-me" in record.value for record in site.records("checkpoints"))
 
     site.worker(name="fresh")
-    replay(site, events)
+    site.replay(events)
     assert_topics_hold(site.table, batch_ties(rest))
     assert nightly(site, "--skip-tests")["network"]["ties"] == len(batch_ties(rest))
 
-    new = Site(site.broker, tmp_path / "new")
-    new.workers = site.workers  # So that they are all stopped at the end.
+    new = site.successor()
     settings = "--timezone", "Asia/Tokyo", "--window", "2w", "--shards", 2
     assert (
         json.loads(new.run("rebuild", "--from-prefix", site.prefix, *settings, "--json").stdout)[

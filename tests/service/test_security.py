@@ -8,6 +8,7 @@ import pytest
 from kafka import KafkaAdminClient
 from kafka.admin import (
     ACL,
+    ACLFilter,
     ACLOperation,
     ACLPermissionType,
     ACLResourcePatternType,
@@ -24,7 +25,7 @@ from tests.kafka import QUICK, Broker, Site, eventually, streamproc
 
 PASSWORD = "correct-horse-battery"
 LEAST_ACLS = [  # As listed in docs/operations.md.
-    (ResourceType.TOPIC, "", ["CREATE", "READ", "WRITE"]),
+    (ResourceType.TOPIC, "", ["CREATE", "DESCRIBE_CONFIGS", "READ", "WRITE"]),
     (ResourceType.TOPIC, "contacts", ["DELETE"]),
     (ResourceType.GROUP, "", ["READ"]),
     (ResourceType.TRANSACTIONAL_ID, "", ["WRITE"]),
@@ -144,6 +145,7 @@ def site(secure, tmp_path):
     ]
     with site.admin() as admin:
         admin.create_acls(acls)
+    site.acls = acls
     site.log_in = lambda way: setattr(site, "flags", [*secure.ways[way], "--prefix", site.prefix])
     yield site
     site.close()
@@ -171,6 +173,33 @@ def test_every_command_works_with_the_least_acls(site, tmp_path, ways):
     assert min(record.offset for record in site.records("contacts")) > 0
     assert worker.metric("streamproc_restarts_total") == []
     assert PASSWORD not in worker.log.read_text()
+
+
+def test_a_trim_that_is_denied_raises_an_alert_and_copies_nothing_twice(site):
+    (delete,) = (acl for acl in site.acls if acl.operation == ACLOperation.DELETE)
+    (look,) = (acl for acl in site.acls if acl.operation == ACLOperation.DESCRIBE_CONFIGS)
+    with site.admin() as admin:
+        admin.delete_acls(
+            [
+                ACLFilter(a.principal, a.host, a.operation, a.permission_type, a.resource_pattern)
+                for a in (delete, look)
+            ]
+        )
+    site.log_in("certificate")
+    worker = site.worker("--window", "1w", "--shards", 1).ready()
+    assert "DescribeConfigs" in worker.log.read_text()
+    for part in simulated(200, 8).iter_slices(1000):
+        site.send(part.to_dicts())
+        site.settle()
+    assert "ACL" in eventually(lambda: site.alerts("trim_failed"))[0]
+    frames = len(site.records("contacts"))
+    worker.stop()
+    worker.start()
+    eventually(lambda: len(site.alerts("trim_failed")) == 2)
+    assert len(site.records("contacts")) == frames
+    with site.admin() as admin:
+        admin.create_acls([delete])
+    eventually(lambda: site.records("contacts")[0].offset > 0)
 
 
 def test_a_refused_login_names_its_cause_and_no_secret(site, secure):
@@ -233,3 +262,6 @@ def test_no_raw_id_passes_intake_and_no_id_is_logged(site, tmp_path):
     assert "--pseudonym-key" in site.run("forget", events["source"][0], check=False).stderr
     site.run("forget", events["source"][0], *keyed)
     assert len(site.export()) < len(ties)
+    pseudonym = site.export()["a"][0]
+    assert "Warning" not in site.run("forget", pseudonym).stderr
+    assert pseudonym not in site.export()["a"]

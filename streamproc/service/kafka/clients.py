@@ -1,40 +1,33 @@
-"""Kafka clients, all with the same security settings."""
+"""Kafka clients, all with the same security settings. No wait on one is without a deadline."""
 
 import asyncio
-import os
-import ssl
+import threading
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
-import aiokafka.errors
+import aiokafka.client
 import kafka.errors
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from kafka import KafkaAdminClient
 
 from streamproc.errors import StreamprocError
+from streamproc.service.kafka.failures import KAFKA_ERRORS, explain
+from streamproc.service.kafka.security import connection, token_source
 from streamproc.settings import Cluster
+
+__all__ = ["KAFKA_ERRORS", "connection"]
 
 T = TypeVar("T")
 
-# What a broker that is away, slow or has changed its mind can cause.
-KAFKA_ERRORS = (
-    aiokafka.errors.KafkaError,
-    aiokafka.errors.ConsumerStoppedError,
-    aiokafka.errors.IllegalOperation,  # Sending with a producer that was fenced a moment ago.
-    kafka.errors.KafkaError,
-    TimeoutError,
-    ConnectionError,
-)
-_COORDINATOR_ERRORS = (
-    kafka.errors.CoordinatorNotAvailableError,
-    kafka.errors.CoordinatorLoadInProgressError,
-    kafka.errors.NotCoordinatorError,
-)
-BATCH_BYTES = 900_000  # Brokers refuse batches over 1 MiB by default.
+DEADLINE = 60  # Seconds for any one step. A worker's loops have watchdogs that act sooner.
+_RETRY_FOR = 20  # Seconds, while a leader or a coordinator is on its way.
 
 
 def _is_abort_marker(_: Any, batch: Any) -> bool:
@@ -45,64 +38,37 @@ def _is_abort_marker(_: Any, batch: Any) -> bool:
 # Compaction can leave a transaction's marker as a batch with no record. Java's client passes over
 # it (KAFKA-7467). aiokafka 0.14 raises, and could then never read beyond it.
 PartitionRecords._contains_abort_marker = _is_abort_marker
-
-
-def _tls(cluster: Cluster) -> ssl.SSLContext | None:
-    if not (cluster.tls or cluster.tls_ca or cluster.tls_cert or cluster.tls_key):
-        return None
-    try:
-        context = ssl.create_default_context(cafile=cluster.tls_ca)
-        if cluster.tls_cert or cluster.tls_key:
-            password = os.environ.get("STREAMPROC_TLS_KEY_PASSWORD", "")
-            context.load_cert_chain(cluster.tls_cert or "", cluster.tls_key, password)
-    except OSError as error:
-        raise StreamprocError(
-            f"Cannot load --tls-ca, --tls-cert or --tls-key: {error}. They must be PEM files, and "
-            "an encrypted key needs STREAMPROC_TLS_KEY_PASSWORD."
-        ) from None
-    return context
-
-
-def connection(cluster: Cluster) -> dict[str, Any]:
-    """The keywords that aiokafka and kafka-python both take."""
-    if cluster.broker is None:
-        raise StreamprocError("Say where Kafka is, with --broker HOST:PORT.")
-    context = _tls(cluster)
-    protocol = "PLAINTEXT" if context is None else "SSL"
-    keywords = {"bootstrap_servers": cluster.broker.split(","), "ssl_context": context}
-    if cluster.sasl_mechanism is None and cluster.sasl_user is None:
-        return keywords | {"security_protocol": protocol}
-    file = cluster.sasl_password_file
-    password = (
-        file.read_text("utf-8-sig").rstrip("\r\n")
-        if file
-        else os.environ.get("STREAMPROC_SASL_PASSWORD")
-    )
-    if not (cluster.sasl_mechanism and cluster.sasl_user and password):
-        raise StreamprocError(
-            "SASL needs --sasl-mechanism, --sasl-user, and a password in --sasl-password-file or "
-            "STREAMPROC_SASL_PASSWORD."
-        )
-    return keywords | {
-        "security_protocol": f"SASL_{protocol}",
-        "sasl_mechanism": cluster.sasl_mechanism,
-        "sasl_plain_username": cluster.sasl_user,
-        "sasl_plain_password": password,
-    }
+# aiokafka has no setting for this. A default broker would make a deleted topic anew, with the
+# wrong partitions and retention, as soon as any client asked about it.
+aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
 
 
 @asynccontextmanager
-async def _started(client: Any, close_socket: Callable[[], Any]) -> AsyncIterator[Any]:
+async def deadline(what: str) -> AsyncIterator[None]:
+    """Fail if the block takes too long, with an error that says what it waited for."""
     try:
-        await client.start()
+        async with asyncio.timeout(DEADLINE):
+            yield
+    except TimeoutError as error:
+        raise TimeoutError(str(error) or f"waited {DEADLINE} s for {what}") from None
+
+
+@asynccontextmanager
+async def _started(
+    cluster: Cluster, client: Any, close_sockets: Callable[[], Any]
+) -> AsyncIterator[Any]:
+    try:
+        async with deadline("a client to start"):
+            if tokens := token_source(cluster):  # The client would hide why there is none.
+                await asyncio.to_thread(tokens.token)
+            await client.start()
         yield client
     finally:  # With the broker away, a client would wait for ever to say goodbye.
-        stopping = asyncio.ensure_future(client.stop())
-        await asyncio.wait([stopping], timeout=3)
-        stopping.cancel()
-        stopping.add_done_callback(lambda task: task.cancelled() or task.exception())
-        with suppress(*KAFKA_ERRORS):
-            await close_socket()
+        for goodbye in client.stop, close_sockets:
+            leaving = asyncio.ensure_future(goodbye())
+            await asyncio.wait([leaving], timeout=3)
+            leaving.cancel()
+            leaving.add_done_callback(lambda task: task.cancelled() or task.exception())
 
 
 def consumer(cluster: Cluster, **options: Any) -> Any:
@@ -114,59 +80,98 @@ def consumer(cluster: Cluster, **options: Any) -> Any:
         "auto_offset_reset": "none",
     }
     client = AIOKafkaConsumer(client_id="streamproc", **connection(cluster), **defaults | options)
-    return _started(client, client._client.close)
+    return _started(cluster, client, client._client.close)
 
 
 def producer(cluster: Cluster, **options: Any) -> Any:
     """A started producer, for ``async with``: idempotent, and so with ``acks=all``."""
-    client = AIOKafkaProducer(
-        client_id="streamproc",
-        enable_idempotence=True,
-        max_batch_size=BATCH_BYTES,
-        **connection(cluster),
-        **options,
-    )
-    return _started(client, client.client.close)
+    defaults = {"enable_idempotence": True, "max_batch_size": 900_000}
+    client = AIOKafkaProducer(client_id="streamproc", **connection(cluster), **defaults | options)
+    return _started(cluster, client, client.client.close)
 
 
 @contextmanager
 def admin(cluster: Cluster) -> Iterator[Any]:
-    client = KafkaAdminClient(
-        client_id="streamproc", bootstrap_timeout_ms=8000, **connection(cluster)
-    )
+    """kafka-python's admin client, whose calls block."""
+    client = _connect_admin(cluster)
     try:
         yield client
     finally:
         client.close()
 
 
-async def administer(cluster: Cluster, work: Callable[[Any], T]) -> T:
-    """Run blocking calls on an admin client, off the event loop."""
+def _connect_admin(cluster: Cluster) -> Any:
+    if tokens := token_source(cluster):
+        tokens.token()
+    return KafkaAdminClient(
+        client_id="streamproc", bootstrap_timeout_ms=8000, **connection(cluster, blocking=True)
+    )
 
-    def run() -> T:
-        with admin(cluster) as client:
-            for _ in range(40):  # kafka-python does not wait for a coordinator that is starting.
-                with suppress(*_COORDINATOR_ERRORS):
+
+def _in_daemon_thread(work: Callable[[], T]) -> Future[T]:
+    """Unlike an executor's, this thread does not keep the process alive if the broker hangs."""
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome
+
+
+class Admin:
+    """One admin client, for ``async with``. Its blocking calls run off the event loop."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._client = _in_daemon_thread(partial(_connect_admin, cluster))
+
+    async def __aenter__(self) -> "Admin":
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        _in_daemon_thread(lambda: self._client.result().close())
+
+    async def run(self, work: Callable[[Any], T]) -> T:
+        """Call ``work`` with the client. It is called again after a passing failure."""
+
+        def patiently() -> T:
+            client = self._client.result()
+            give_up_at = time.monotonic() + _RETRY_FOR
+            while True:
+                try:
                     return work(client)
+                except kafka.errors.KafkaError as error:
+                    if not _may_pass(error) or time.monotonic() > give_up_at:
+                        raise
                 time.sleep(0.25)
-            return work(client)
 
-    return await asyncio.to_thread(run)
+        async with deadline("an answer about topics or offsets"):
+            return await asyncio.wrap_future(_in_daemon_thread(patiently))
+
+
+def _may_pass(error: Exception) -> bool:
+    """kafka-python does not itself wait for a coordinator or a leader that is starting."""
+    return isinstance(error, kafka.errors.RetriableError)
+
+
+async def administer(cluster: Cluster, work: Callable[[Any], T]) -> T:
+    """`Admin.run`, with a client of its own."""
+    async with Admin(cluster) as client:
+        return await client.run(work)
 
 
 def run(cluster: Cluster, command: Coroutine[Any, Any, T]) -> T:
     """Run a command, and put Kafka's failures in the user's terms."""
     try:
         return asyncio.run(command)
+    except StreamprocError:
+        raise
     except KAFKA_ERRORS as error:
-        kind = type(error).__name__
-        if "Authorization" in kind:
-            advice = "This user lacks an ACL; the operations manual lists them."
-        elif "Authentication" in kind:
-            advice = "Check the --sasl options and the password."
-        else:
-            advice = (
-                "Check that it is running, and that the --tls and --sasl options suit that port."
-            )
-        cause = str(error) if kind in str(error) else f"{kind} {error}".strip()
-        raise StreamprocError(f"Kafka at {cluster.broker} failed: {cause}. {advice}") from None
+        advice = "Check that it is running, and that the --tls and --sasl options suit that port."
+        raise StreamprocError(
+            f"Kafka at {cluster.broker} failed: {explain(error, advice)}"
+        ) from None

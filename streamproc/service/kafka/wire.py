@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterable, Mapping
 from contextlib import asynccontextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,8 +15,10 @@ from streamproc.arrays import Ints
 from streamproc.engine.frames import ContactBatch
 from streamproc.engine.messages import Messages
 from streamproc.service.kafka import clients
+from streamproc.service.kafka.topics import USUAL_MESSAGE_BYTES
 from streamproc.settings import Cluster
 
+T = TypeVar("T")
 Span = tuple[int, int]  # A partition's first offset, and the one after its last.
 PATIENCE = 400  # Seconds without progress before a read gives up: longer than any transaction.
 
@@ -30,8 +32,14 @@ class Batch(NamedTuple):
 class Sender:
     """Sends batches, and keeps their futures until they are `delivered`."""
 
-    def __init__(self, cluster: Cluster, producer: Any) -> None:
-        self._cluster, self.producer = cluster, producer
+    def __init__(
+        self, cluster: Cluster, producer: Any, message_bytes: int = USUAL_MESSAGE_BYTES
+    ) -> None:
+        self.producer = producer
+        self.most_bytes = (
+            message_bytes * 3 // 4
+        )  # For one message, even if it cannot be compressed.
+        self._cluster = cluster
         self._pending: list[asyncio.Future[Any]] = []
 
     def pack(self, messages: Iterable[Messages], partition: int = 0) -> list[Batch]:
@@ -50,21 +58,25 @@ class Sender:
     def pack_frames(self, frames: Mapping[int, ContactBatch]) -> list[Batch]:
         batches = []
         for shard, frame in frames.items():
-            parts = [part.encode() for part in frame.split()]
+            parts = [part.encode() for part in frame.split(self.most_bytes)]
             batches += self.pack([Messages("contacts", [None] * len(parts), parts)], shard)
         return batches
 
     async def send(self, batches: Iterable[Batch]) -> None:
         for topic, partition, records in batches:
-            self._pending.append(
-                await self.producer.send_batch(records, topic, partition=partition)
-            )
+            async with clients.deadline(f"room to send to {topic}"):
+                delivery = await _unless_failed(
+                    self.producer.send_batch(records, topic, partition=partition)
+                )
+            self._pending.append(delivery)
 
     async def delivered(self) -> None:
         """Wait for every batch, and raise if one failed. A transaction must do so before its
         commit, as aiokafka would commit the others."""
         pending, self._pending = self._pending, []
-        for outcome in await asyncio.gather(*pending, return_exceptions=True):
+        async with clients.deadline("messages to be acknowledged"):
+            outcomes = await asyncio.gather(*pending, return_exceptions=True)
+        for outcome in outcomes:
             if isinstance(outcome, BaseException):
                 raise outcome
 
@@ -74,26 +86,36 @@ class Sender:
         await _unless_failed(self.producer.begin_transaction())
         yield
         await self.delivered()
-        await _unless_failed(self.producer.commit_transaction())
+        async with clients.deadline("a transaction to commit"):
+            await _unless_failed(self.producer.commit_transaction())
 
     async def deliver(self, batches: Iterable[Batch]) -> None:
         await self.send(batches)
         await self.delivered()
 
 
-async def _unless_failed(step: Awaitable[None]) -> None:
+@asynccontextmanager
+async def sender(
+    cluster: Cluster, message_bytes: int = USUAL_MESSAGE_BYTES, **options: Any
+) -> AsyncIterator[Sender]:
+    """A `Sender` for topics that take batches of up to this size, with a producer of its own."""
+    batch_bytes = message_bytes * 7 // 8
+    async with clients.producer(cluster, max_batch_size=batch_bytes, **options) as producer:
+        yield Sender(cluster, producer, message_bytes)
+
+
+async def _unless_failed(step: Awaitable[T]) -> T:
     try:
-        await step
+        return await step
     except AssertionError as error:  # How aiokafka says that the producer has already failed.
         raise KafkaError(str(error)) from None
 
 
 async def publish(cluster: Cluster, messages: Iterable[Messages]) -> None:
     """Deliver a few messages, in order, each to the first partition of its topic."""
-    async with asyncio.timeout(60), clients.producer(cluster) as producer:
-        sender = Sender(cluster, producer)
+    async with sender(cluster) as own:
         for message in messages:
-            await sender.deliver(sender.pack([message]))
+            await own.deliver(own.pack([message]))
 
 
 async def spans(
@@ -102,11 +124,12 @@ async def spans(
     """What each partition holds now. Open transactions count, unless ``committed``."""
     partitions = list(partitions)
     isolation = "read_committed" if committed else "read_uncommitted"
-    async with clients.consumer(cluster, isolation_level=isolation) as consumer:
-        first, end = (
-            await consumer.beginning_offsets(partitions),
-            await consumer.end_offsets(partitions),
-        )
+    async with (
+        clients.consumer(cluster, isolation_level=isolation) as consumer,
+        clients.deadline("the ends of partitions"),
+    ):
+        first = await consumer.beginning_offsets(partitions)
+        end = await consumer.end_offsets(partitions)
     return {partition: (first[partition], end[partition]) for partition in partitions}
 
 

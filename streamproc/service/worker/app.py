@@ -6,16 +6,19 @@ from typing import Any
 
 import faust
 import prometheus_client
+from faust.auth import OAuthCredentials
 
 from streamproc.service.kafka import clients
-from streamproc.service.worker.membership import Membership
+from streamproc.service.worker.monitor import Monitor
 from streamproc.service.worker.runtime import Runtime
 from streamproc.service.worker.watch import Watch
-from streamproc.settings import Cluster, Service
+from streamproc.settings import Cluster
 
 
 def _credentials(cluster: Cluster) -> Any:
     keywords = clients.connection(cluster)
+    if provider := keywords.get("sasl_oauth_token_provider"):
+        return OAuthCredentials(oauth_cb=provider, ssl_context=keywords["ssl_context"])
     if "sasl_mechanism" in keywords:
         return faust.SASLCredentials(
             username=keywords["sasl_plain_username"],
@@ -26,16 +29,20 @@ def _credentials(cluster: Cluster) -> Any:
     return keywords["ssl_context"] and faust.SSLCredentials(keywords["ssl_context"])
 
 
-def make_app(runtime: Runtime, service: Service, membership: Membership, watch: Watch) -> faust.App:
+def make_app(runtime: Runtime, monitor: Monitor, watch: Watch) -> faust.App:
     cluster = runtime.deployment.cluster
+    service = runtime.service
     app = faust.App(
         runtime.deployment.group("watch"),
+        env={},  # Or variables such as BROKER_URL and WEB_BIND would go before these settings.
         broker=[
             f"kafka://{address}" for address in clients.connection(cluster)["bootstrap_servers"]
         ],
         broker_credentials=_credentials(cluster),
-        broker_session_timeout=runtime.session_timeout,
-        broker_heartbeat_interval=min(runtime.session_timeout / 5, 1),
+        broker_session_timeout=service.session_timeout,
+        broker_heartbeat_interval=min(service.session_timeout / 5, 1),
+        broker_request_timeout=runtime.patience,
+        broker_rebalance_timeout=2 * service.session_timeout,
         datadir=runtime.state / "faust",
         topic_allow_declare=False,
         topic_disable_leader=True,
@@ -62,22 +69,27 @@ def make_app(runtime: Runtime, service: Service, membership: Membership, watch: 
 
     @app.page("/ready")
     async def ready(view: Any, request: Any) -> Any:
-        return view.text("ready\n") if membership.ready else view.text("not ready\n", status=503)
+        if problems := monitor.problems():
+            return view.text("\n".join(["not ready", *problems, ""]), status=503)
+        return view.text("ready\n")
 
     @app.page("/metrics")
     async def metrics(view: Any, request: Any) -> Any:
-        _observe(runtime, membership)
+        _observe(runtime, monitor)
         text = prometheus_client.generate_latest(runtime.metrics.registry)
         return view.bytes(text, content_type="text/plain")
 
     return app
 
 
-def _observe(runtime: Runtime, membership: Membership) -> None:
-    metrics, deployment, now = runtime.metrics, runtime.deployment, time.time()
+def _observe(runtime: Runtime, monitor: Monitor) -> None:
+    metrics = runtime.metrics
+    deployment = runtime.deployment
+    now = time.time()
     notes = deployment.control.notes
     worked = deployment.last_night
-    metrics.ready.set(membership.ready)
+    metrics.ready.set(not monitor.problems())
+    metrics.show_deployment(runtime.seen)
     metrics.basis_age.set(now - deployment.control.basis_since)
     metrics.nightly_age.set(now - worked)
     metrics.nightly_ok.set(notes.get("nightly_failure", {"time": 0})["time"] < worked)

@@ -1,29 +1,22 @@
-"""Turns the records of a feed into frames and rejects."""
+"""Turns the records of a feed into contacts and rejects."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import pairwise
 
 import msgspec
 import numpy as np
-import polars as pl
 from aiokafka import ConsumerRecord
 
-from streamproc.engine.erasures import Erasures
-from streamproc.reading import EventReader, Reject
+from streamproc.reading import EventReader, Events, Reject
 from streamproc.settings import Input
-from streamproc.ties.gather import keyed
 from streamproc.units import iso
 
 # The keys of events that `replay` sent. They are clean already, whatever shape the feed has.
-REPLAYED, REPLAYED_PSEUDONYMS = b"streamproc", b"streamproc:pseudonyms"
+REPLAYED = b"streamproc"
+REPLAYED_PSEUDONYMS = b"streamproc:pseudonyms"
 _CHUNK_BYTES = 2 << 20  # An event can give 4,950 contacts, so this bounds memory.
 _QUOTED_BYTES = 1000
-
-
-class Chunk(NamedTuple):
-    contacts: pl.DataFrame  # key and second
-    rejects: list[tuple[str, bytes]]  # The reason, and the message for `rejects`.
-    filtered: int
 
 
 class Feed:
@@ -34,32 +27,43 @@ class Feed:
             exclude=options.exclude,
             pseudonym_key=options.pseudonym_key,
         )
-        self._mapped_topic, self._quote = mapped_topic, options.pseudonym_key is None
-        self._mapped, self._plain = EventReader(options, timezone), EventReader(about_ids, timezone)
-        self._by_key = {REPLAYED: self._plain, REPLAYED_PSEUDONYMS: EventReader(Input(), timezone)}
+        self._mapped_topic = mapped_topic
+        self._quotes_events = options.pseudonym_key is None
+        self._needs_headers = options.schema_registry is not None
+        self._mapped = EventReader(options, timezone)
+        self._plain = EventReader(about_ids, timezone)
+        # `replay` sorts the two ends of a contact, and states the direction apart from them.
+        self._by_key = {
+            REPLAYED: EventReader(about_ids, timezone, directed=False),
+            REPLAYED_PSEUDONYMS: EventReader(Input(), timezone, directed=False),
+        }
 
     def read(
-        self, records: Sequence[ConsumerRecord], forgotten: Erasures, now: float
-    ) -> Iterator[Chunk]:
-        """Read records of one topic, a few megabytes at a time."""
-        usual = self._mapped if records[0].topic == self._mapped_topic else self._plain
-        marks = {record.key for record in records}
-        readers = {self._by_key.get(key, usual) for key in marks}
-        for reader in readers:
-            own = (
-                records
-                if len(readers) == 1
-                else [r for r in records if self._by_key.get(r.key, usual) is reader]
-            )
+        self, records: Sequence[ConsumerRecord], now: float
+    ) -> Iterator[tuple[Sequence[ConsumerRecord], Events]]:
+        """Read records of one topic, a few megabytes at a time. Each part keeps their order."""
+        for reader, own in self._by_reader(records).items():
             ends = np.cumsum([max(record.serialized_value_size, 0) for record in own])
             cuts = (np.flatnonzero(np.diff(ends // _CHUNK_BYTES)) + 1).tolist()
-            for start, stop in zip([0, *cuts], [*cuts, len(own)], strict=True):
-                chunk = own[start:stop]
-                events = reader.read([record.value for record in chunk], now)
-                rejects = [(r.reason, self._reject(chunk[r.index], r, now)) for r in events.rejects]
-                yield Chunk(forgotten.drop_from(keyed(events.contacts)), rejects, events.filtered)
+            for start, stop in pairwise([0, *cuts, len(own)]):
+                part = own[start:stop]
+                headers = [record.headers for record in part] if self._needs_headers else None
+                yield part, reader.read([record.value for record in part], now, headers)
 
-    def _reject(self, record: ConsumerRecord, reject: Reject, now: float) -> bytes:
+    def _by_reader(
+        self, records: Sequence[ConsumerRecord]
+    ) -> dict[EventReader, Sequence[ConsumerRecord]]:
+        usual = self._mapped if records[0].topic == self._mapped_topic else self._plain
+        readers = {self._by_key.get(key, usual) for key in {record.key for record in records}}
+        if len(readers) == 1:
+            return {readers.pop(): records}
+        grouped = defaultdict(list)
+        for record in records:
+            grouped[self._by_key.get(record.key, usual)].append(record)
+        return dict(grouped)
+
+    def reject_message(self, record: ConsumerRecord, reject: Reject, now: float) -> bytes:
+        """The value for the topic `rejects`."""
         quoted = (record.value or b"")[:_QUOTED_BYTES].decode(errors="replace")
         return msgspec.json.encode(
             {
@@ -69,6 +73,6 @@ class Feed:
                 "topic": record.topic,
                 "partition": record.partition,
                 "offset": record.offset,
-                "event": quoted if self._quote else None,
+                "event": quoted if self._quotes_events else None,
             }
         )

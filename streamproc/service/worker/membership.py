@@ -12,7 +12,9 @@ from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitio
 from streamproc.engine.store import Store
 from streamproc.service.kafka import clients
 from streamproc.service.worker.runtime import Runtime, log
-from streamproc.service.worker.shard_loop import ShardLoop, store_path
+from streamproc.service.worker.shard_loop import ShardLoop, run_shard
+from streamproc.service.worker.take_over import store_path
+from streamproc.service.worker.watchdog import Watchdog
 
 _KEEP_STORES = 3600  # Seconds for which the store of a shard that went elsewhere may be of use.
 
@@ -21,29 +23,27 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     """A shard keeps running through a rebalance that leaves it here. Fencing makes that safe."""
 
     def __init__(self, runtime: Runtime) -> None:
+        self.assigned: set[int] | None = None
         self._runtime = runtime
         self._consumer: Any = None
-        self._assigned: set[int] | None = None
         self._tasks: dict[int, asyncio.Task[None]] = {}
-        self._loops: dict[int, ShardLoop] = {}
+        self._serving: dict[int, ShardLoop] = {}
         self._last_owned = dict.fromkeys(range(runtime.deployment.shards), time.monotonic())
 
-    @property
-    def ready(self) -> bool:
-        return self._assigned is not None and all(
-            n in self._loops and self._loops[n].serving for n in self._assigned
-        )
+    def positions(self) -> dict[int, int]:
+        """The next frame that each shard in service will read."""
+        return {number: loop.shard.offset for number, loop in self._serving.items()}
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         """The assignment that follows says which shards really go."""
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self._consumer.pause(*assigned)
-        self._assigned = {partition.partition for partition in assigned}
+        self.assigned = {partition.partition for partition in assigned}
         self._runtime.shards = len(assigned)
-        log.info("This worker has shards %s.", sorted(self._assigned))
+        log.info("This worker has shards %s.", sorted(self.assigned))
 
-    async def run(self) -> None:
+    async def run(self, watchdog: Watchdog) -> None:
         cluster = self._runtime.deployment.cluster
         options = self._runtime.group_options("shards") | {
             "partition_assignment_strategy": [StickyPartitionAssignor],
@@ -54,19 +54,20 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._consumer.subscribe([cluster.topic("contacts")], listener=self)
                 while True:
                     await self._consumer.getmany(timeout_ms=100)
-                    await self._follow_assignment()
+                    if self.assigned is not None:
+                        with watchdog.computing():  # A shard that goes may be in a long refit.
+                            await self._follow_assignment(self.assigned)
+                        watchdog.working()
         finally:
-            self._assigned = None
+            self.assigned = None
             await self._stop(list(self._tasks))
 
-    async def _follow_assignment(self) -> None:
-        if self._assigned is None:
-            return
-        await self._stop(self._tasks.keys() - self._assigned)
-        for number in self._assigned - self._tasks.keys():
-            self._tasks[number] = asyncio.create_task(
-                self._runtime.keep_running(f"shard {number}", partial(self._run_shard, number))
-            )
+    async def _follow_assignment(self, assigned: set[int]) -> None:
+        runtime = self._runtime
+        await self._stop(self._tasks.keys() - assigned)
+        for number in assigned - self._tasks.keys():
+            loop = partial(run_shard, runtime, number, self._confirm, self._serving)
+            self._tasks[number] = asyncio.create_task(runtime.keep_running(f"shard {number}", loop))
         for number, task in self._tasks.items():
             self._last_owned[number] = time.monotonic()
             if task.done():
@@ -74,15 +75,11 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         for number, since in list(self._last_owned.items()):
             if time.monotonic() - since > _KEEP_STORES:
                 del self._last_owned[number]
-                await asyncio.to_thread(Store.destroy, store_path(self._runtime.state, number))
+                await asyncio.to_thread(Store.destroy, store_path(runtime.state, number))
 
-    async def _run_shard(self, number: int) -> None:
-        self._loops[number] = ShardLoop(self._runtime, number, self._confirm)
-        await self._loops[number].run()
-
-    async def _confirm(self, partition: TopicPartition, offset: int) -> None:
+    async def _confirm(self, partition: TopicPartition) -> None:
         """The broker takes a commit only from a member of the group's current generation."""
-        await self._consumer.commit({partition: offset})
+        await self._consumer.commit({partition: 0})
 
     async def _stop(self, numbers: Collection[int]) -> None:
         tasks = [self._tasks.pop(number) for number in numbers]

@@ -12,7 +12,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from streamproc.errors import StreamprocError
-from streamproc.service.commands.nightly import learn_early, run_nightly
+from streamproc.service.commands.nightly import learn_early, run_scheduled
 from streamproc.service.control import note
 from streamproc.service.kafka import clients, wire
 from streamproc.service.worker.runtime import Runtime, log
@@ -20,7 +20,8 @@ from streamproc.settings import Analysis, Cluster
 
 Job = Callable[[Cluster, Analysis], Coroutine[Any, Any, object]]
 
-_FIRST_RETRY, _LAST_RETRY = 30.0, 3600.0
+_FIRST_RETRY = 30.0
+_LAST_RETRY = 3600.0
 _LEARNING_PAUSE = 60.0  # Seconds between early tries at a basis.
 
 
@@ -66,7 +67,7 @@ class Schedule:
             return
         control = deployment.control
         if deployment.last_night < last_due(self.at, deployment.model.zone, now):
-            await self._run(run_nightly)
+            await self._run(run_scheduled)
         elif (
             deployment.basis.is_calendar
             and not control.held
@@ -81,6 +82,8 @@ class Schedule:
         outcome, sending = spawn.Pipe(duplex=False)
         # A pinned basis was published when the worker started, and may have been changed since.
         settings = replace(self.settings, learning=replace(self.settings.learning, basis=None))
+        # These filter what intake reads. The report is about all ties that the outputs hold.
+        settings = replace(settings, input=replace(settings.input, since=None, until=None))
         process = spawn.Process(
             target=_in_process, args=(job, deployment.cluster, settings, sending)
         )
