@@ -87,6 +87,8 @@ def _load(folder: Path | None, cluster: Cluster) -> "tuple[pl.DataFrame, Basis]"
 
     from streamproc.service.commands import outputs
     from streamproc.service.kafka import clients
+    from streamproc.ties.table import at_date
 
     with progress_bars() as progress:
-        return clients.run(cluster, outputs.read_ties(cluster, progress))
+        table, basis = clients.run(cluster, outputs.read_ties(cluster, progress))
+    return at_date(table, clients.run(cluster, outputs.read_date(cluster))), basis
