@@ -8,18 +8,22 @@ from streamproc.errors import StreamprocError
 if TYPE_CHECKING:
     from streamproc.basis import Basis
     from streamproc.batch.analyze import analyze
-    from streamproc.batch.result import Result
+    from streamproc.batch.result import Result, load
+    from streamproc.comparison import Comparison, compare
     from streamproc.embedded.processor import Processor, Update
 
-__all__ = ["Basis", "Processor", "Result", "StreamprocError", "Update", "analyze"]
+__all__ = ["Basis", "Comparison", "Processor", "Result", "StreamprocError", "Update", "analyze", "compare", "load"]
 
 # Loaded on first use, so that the command line starts without NumPy, Numba or Polars.
 _HOMES = {
     "Basis": "basis",
+    "Comparison": "comparison",
     "Processor": "embedded.processor",
     "Result": "batch.result",
     "Update": "embedded.processor",
     "analyze": "batch.analyze",
+    "compare": "comparison",
+    "load": "batch.result",
 }
 
 

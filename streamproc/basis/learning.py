@@ -1,57 +1,50 @@
-"""Learn a basis, and adopt it only if it predicts better than what is in use."""
+"""Chooses the basis. A new one is adopted only if it predicts better than what is in use."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from streamproc.arrays import Floats, Ints, Mask
-from streamproc.basis import calendar, orthogonal, recurrent
+from streamproc.arrays import Floats
+from streamproc.basis import calendar
 from streamproc.basis.basis import Basis
-from streamproc.basis.gain import HeldOut
-from streamproc.basis.names import match, name_layers
+from streamproc.basis.dominance import dominant_people
+from streamproc.basis.names import name_layers
+from streamproc.basis.sample import Sample
+from streamproc.basis.splits import Candidate, Splits
 from streamproc.errors import StreamprocError
-from streamproc.maths.histogram import Histograms
-from streamproc.maths.histories import Histories
-from streamproc.maths.kernels import each, in_parallel
 from streamproc.settings import Learning
 
 DEFAULT_LAYERS = 4
-SPLITS = 5
-MOST_TIES = 500_000
-LEAST_SCORED = 10  # With fewer ties to score in a split, a gain means nothing.
-
-
-class Sample(NamedTuple):
-    """The ties to learn from."""
-
-    active: Histories  # Each tie's distinct `local_hours`.
-    histograms: Histograms
+AUTO_LAYERS = range(2, 9)
+_STAYS = "The basis stays: no new one beat it by more than the noise."
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The basis to use, and the figures behind it: ``evaluation`` in the report."""
+    """The basis to use, and what the report says about it.
+
+    Parameters
+    ----------
+    basis
+        The basis.
+    evaluation
+        The held-out gains and the verdict, if layers were learnt.
+    reason
+        Why this basis is used, if none were.
+    set_aside
+        The people whose ties were not learnt from. None if nothing was learnt from the ties.
+    population_match
+        For a pinned basis, how well its population's profile fits the ties.
+    outlook
+        The report's section on the outlook model.
+    """
 
     basis: Basis
-    evaluation: dict[str, Any] | None
-
-
-class Gains(NamedTuple):
-    """Held-out gains, as means over the splits."""
-
-    gain: float  # Of the learnt layers.
-    spread: float
-    calendar_gain: float
-    current_gain: float | None
-
-    @property
-    def learnt_wins(self) -> bool:
-        """Where nothing recurs, all learnt layers become the population's profile. They would beat
-        the calendar's with a gain of 0, so they must beat that too."""
-        return self.gain > max(self.calendar_gain, 0) + self.spread
+    evaluation: dict[str, Any] | None = None
+    reason: str | None = None
+    set_aside: list[str] | None = None
+    population_match: dict[str, Any] | None = None
+    outlook: dict[str, Any] | None = None
 
 
 def pinned_basis(learning: Learning) -> Basis | None:
@@ -74,90 +67,109 @@ def pinned_basis(learning: Learning) -> Basis | None:
 
 
 def choose_basis(sample: Sample, learning: Learning, current: Basis | None = None) -> Choice:
-    """A learnt basis must beat the calendar layers, and ``current``, by more than its spread."""
-    ties = len(sample.active.offsets) - 1
-    halves = np.random.default_rng(learning.seed).integers(0, 1 << SPLITS, ties)
-    training = [halves >> split & 1 == 1 for split in range(SPLITS)]
-    held_out = each(lambda half: HeldOut.split(sample.active, half, learning.seed), training)
-    if min(len(half.odd.offsets) - 1 for half in held_out) < LEAST_SCORED:
-        return Choice(current or calendar.BUILT_IN, None)
+    """Learn a basis, or fall back on calendar layers or on the current one.
 
-    def gains_of(profiles: Sequence[Floats]) -> Floats:
-        return np.array(each(lambda n: held_out[n].gain(profiles[n]), range(SPLITS)))
+    Parameters
+    ----------
+    sample
+        The ties to learn from.
+    learning
+        The settings.
+    current
+        The basis in use, if there is one.
+    """
+    counts = _layer_counts(learning, current)
+    aside = dominant_people(sample, max(counts))
+    sample = sample.without(aside)
+    splits = Splits(sample, learning)
+    if not splits.can_score:
+        if current is not None and (current.is_calendar or learning.basis_method != "calendar"):
+            return Choice(current, reason="The basis stays: too few ties recur to learn another.")
+        reason = "Too few ties recur to learn from, so the four built-in calendar layers are used."
+        return Choice(calendar.BUILT_IN, reason=reason)
+    if learning.basis_method == "calendar":
+        choice = _calendar_choice(splits, sample.population(), current)
+    else:
+        choice = _learnt_choice(splits, sample.population(), counts, learning, current)
+    return replace(choice, set_aside=aside)
 
-    subsets = [np.ones(ties, bool), *training, *(~half for half in training)]
-    whole, *by_half = _learn(sample, halves, subsets, learning)
-    learnt = gains_of(by_half)
-    gains = Gains(
-        float(learnt.mean()),
-        float(learnt.std(ddof=1)),
-        float(gains_of([calendar.calendar_profiles(h.population) for h in held_out]).mean()),
-        None if current is None else float(gains_of([current.profiles] * SPLITS).mean()),
-    )
-    population = sample.histograms.pooled().astype(np.float64) + 1e-6
-    basis, verdict = _gate(whole, population, gains, learning.basis_method, current)
-    stability = [_stability(basis.profiles, *by_half[n::SPLITS]) for n in range(SPLITS)]
+
+def _layer_counts(learning: Learning, current: Basis | None) -> list[int]:
+    if learning.layers == "auto":
+        return list(AUTO_LAYERS)
+    return [learning.layers or (len(current.names) if current else DEFAULT_LAYERS)]
+
+
+def _calendar_basis(population: Floats) -> Basis:
+    return Basis.of(calendar.NAMES, calendar.calendar_profiles(population), population, "calendar")
+
+
+def _calendar_choice(splits: Splits, population: Floats, current: Basis | None) -> Choice:
+    # The profile moves a little every day, and a swap emits every tie. So it is cut only once.
+    kept = current is not None and current.method == "calendar"
+    basis = current if current and kept else _calendar_basis(population)
+    reason = f"Calendar layers were asked for. Their held-out gain is {splits.calendar_gain():.3f}."
+    return Choice(basis, reason=reason)
+
+
+def _learnt_choice(
+    splits: Splits, population: Floats, counts: list[int], learning: Learning, current: Basis | None
+) -> Choice:
+    candidates = [splits.learn(count) for count in counts]
+    best = max(candidates, key=lambda candidate: candidate.gain)
+    learnt = next(found for found in candidates if found.gain >= best.gain - best.spread)
+    calendar_gain = splits.calendar_gain()
+    current_gain = None if current is None else splits.gain(current.profiles)
+
+    # Where nothing recurs, every learnt layer becomes the population's profile and gains 0. That
+    # may well beat the calendar layers, so learnt layers must beat 0 too.
+    wins = learnt.gain > max(calendar_gain, 0) + learnt.spread
+    if wins or learning.basis_method == "paper":  # To ask for that method is to ask for its layers.
+        predecessor = None if current is None or current.is_calendar else current
+        names, profiles = name_layers(learnt.profiles, predecessor)
+        basis = Basis.of(names, profiles, population, learning.basis_method)
+        gain = learnt.gain
+        verdict = "The learnt layers predict unseen weeks better than calendar layers do."
+        if not wins:
+            verdict = "The paper's layers were asked for; calendar layers predict no worse."
+    else:
+        basis = _calendar_basis(population)
+        gain = calendar_gain
+        verdict = "The four calendar layers are in use: no learnt ones were clearly better."
+
+    if current is not None and current_gain is not None and gain <= current_gain + learnt.spread:
+        if _was_asked_for(basis, current, learning):
+            verdict = "Another number of layers, or another method, was asked for."
+        else:
+            basis = current
+            verdict = _STAYS
+
     evaluation = {
-        "stability": [] if basis.is_calendar else np.mean(stability, axis=0).tolist(),
+        "gain": learnt.gain,
+        "spread": learnt.spread,
+        "calendar_gain": calendar_gain,
+        "current_gain": current_gain,
+        "stability": [] if basis.is_calendar else learnt.stability(basis.profiles).tolist(),
         "adopted": basis is not current and not basis.is_calendar,
         "verdict": verdict,
     }
-    return Choice(basis, gains._asdict() | evaluation)
+    if learning.layers == "auto":
+        evaluation["by_layers"] = [_summary(candidate) for candidate in candidates]
+        evaluation["chosen_layers"] = learnt.profiles.shape[1]
+    return Choice(basis, evaluation)
 
 
-def _gate(
-    H: Floats, population: Floats, gains: Gains, method: str, current: Basis | None
-) -> tuple[Basis, str]:
-    """The basis to use, and why."""
-    predecessor = None if current is None or current.is_calendar else current
-    if gains.learnt_wins or method == "paper":  # To ask for that method is to ask for its layers.
-        basis, gain = Basis.of(*name_layers(H, predecessor), population, method), gains.gain
-        verdict = "The learnt layers predict unseen weeks better than calendar layers do."
-        if not gains.learnt_wins:
-            verdict = "The paper's layers were asked for; calendar layers predict no worse."
-    else:
-        profiles, gain = calendar.calendar_profiles(population), gains.calendar_gain
-        basis = Basis.of(calendar.NAMES, profiles, population, "calendar")
-        verdict = "Calendar layers are in use: no learnt ones were clearly better."
-    if current is None or gains.current_gain is None or gain > gains.current_gain + gains.spread:
-        return basis, verdict
-    if not basis.is_calendar and (
-        len(basis.names) != len(current.names) or (method == "paper") != (current.method == "paper")
-    ):
-        return basis, "Another number of layers, or another method, was asked for."
-    return current, "The basis stays: no new one beat it by more than the noise."
+def _was_asked_for(new: Basis, current: Basis, learning: Learning) -> bool:
+    """Whether the settings want ``new`` in place of ``current``, even if it predicts no better."""
+    other_count = learning.layers != "auto" and len(new.names) != len(current.names)
+    other_method = (new.method == "paper") != (current.method == "paper")
+    return not new.is_calendar and (other_count or other_method)
 
 
-def _learn(sample: Sample, halves: Ints, subsets: list[Mask], learning: Learning) -> list[Floats]:
-    """The layers of each subset of the ties. The first subset is all of them."""
-    J, seed = learning.layers or DEFAULT_LAYERS, learning.seed
-    if learning.basis_method == "paper":  # The halves only judge it, and get fewer restarts.
-        most = learning.restarts or orthogonal.RESTARTS
-        whole = orthogonal.fit(sample.histograms, J, most, seed)
-        few = min(most, orthogonal.LANES)
-        return [
-            whole,
-            *each(
-                lambda ties: orthogonal.fit(sample.histograms.select(ties), J, few, seed),
-                subsets[1:],
-            ),
-        ]
-
-    # C is a sum over ties, so one pass gives it for both halves of every split.
-    parts = in_parallel(
-        lambda a, b: recurrent.cross_week(sample.active.between(a, b), halves[a:b], 1 << SPLITS),
-        len(halves),
-        grain=50_000,
-    )
-    C, restarts = np.sum(parts, axis=0), learning.restarts or recurrent.RESTARTS
-    cells = [np.flatnonzero(np.bincount(halves[ties])) for ties in subsets]
-    return each(lambda own: recurrent.fit(C[own].sum(axis=0), J, restarts, seed), cells)
-
-
-def _stability(H: Floats, one: Floats, other: Floats) -> Floats:
-    """For each layer of ``H``, the cosine between its counterparts in two halves' bases."""
-    _, _, between = match(one, other)
-    layers, counterparts, _ = match(H, one)
-    stability = np.zeros(H.shape[1])
-    stability[layers] = between[counterparts]
-    return stability
+def _summary(candidate: Candidate) -> dict[str, float]:
+    return {
+        "layers": candidate.profiles.shape[1],
+        "gain": candidate.gain,
+        "spread": candidate.spread,
+        "stability": float(candidate.stability(candidate.profiles).min()),
+    }

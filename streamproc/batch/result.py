@@ -1,21 +1,27 @@
 """What an analysis gives, in memory and as a folder."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import msgspec
 import polars as pl
 
 from streamproc.basis import Basis
 from streamproc.batch.folder import check_whole, replacing
+from streamproc.batch.summary import summary_html
 from streamproc.errors import StreamprocError
+from streamproc.people import people_table
 from streamproc.ties.table import DETAILS, histograms_of, with_every_column
-from streamproc.units import HOURS
+from streamproc.units import DAY, HOURS
 
 if TYPE_CHECKING:
     import networkx as nx
+    from plotly.graph_objects import Figure
     from scipy.sparse import csr_array
+
+T = TypeVar("T")
 
 FILES = (
     "ties.parquet",
@@ -28,10 +34,12 @@ FILES = (
 
 
 def write_json(content: Any, path: Path) -> None:
+    """Write JSON that a person can read."""
     path.write_bytes(msgspec.json.format(msgspec.json.encode(content), indent=1) + b"\n")
 
 
 def write_ties(table: pl.DataFrame, folder: Path) -> list[Path]:
+    """Write ``ties.parquet`` and ``details.parquet``, and return their paths."""
     folder.mkdir(parents=True, exist_ok=True)
     files = [folder / "ties.parquet", folder / "details.parquet"]
     table.drop(DETAILS).write_parquet(files[0], compression="snappy")
@@ -43,8 +51,8 @@ def read_ties(folder: Path) -> pl.DataFrame:
     """The ties of a result folder with their details. Parts of different results are refused."""
     check_whole(folder)
     try:
-        ties = pl.read_parquet(folder / "ties.parquet", glob=False)
-        details = pl.read_parquet(folder / "details.parquet", glob=False)
+        ties = _read_table(folder / "ties.parquet")
+        details = _read_table(folder / "details.parquet")
         counted = details.select("a", "b", contacts=pl.col("hour_contacts").list.sum())
         agree = counted.equals(ties.select("a", "b", "contacts"))
     except (OSError, pl.exceptions.PolarsError) as error:
@@ -56,18 +64,42 @@ def read_ties(folder: Path) -> pl.DataFrame:
             f"ties.parquet and details.parquet in {folder} are from different results. "
             "Run the analysis again."
         )
-    layers = tuple(n.removeprefix("share_") for n in ties.columns if n.startswith("share_"))
-    return with_every_column(ties.hstack(details.drop("a", "b")), layers)
+    return with_every_column(ties.hstack(details.drop("a", "b")), _layers_of(ties))
+
+
+class History(NamedTuple):
+    """The network at several dates. Both tables start with the column ``as_of``."""
+
+    ties: pl.DataFrame
+    people: pl.DataFrame
 
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """The ties, the basis that they were fitted against, and the report."""
+    """What `analyze` and `load` return.
 
-    table: pl.DataFrame  # `ties`, and each tie's histogram and peaks as lists.
+    Attributes
+    ----------
+    table
+        `ties`, with the list columns of ``details.parquet`` too.
+    basis
+        The layers that the ties were fitted against.
+    report
+        The content of ``report.json``.
+    people
+        One row a person, as in ``people.parquet``.
+    history
+        The ties and the people at each date of ``as_of`` or ``every``, if one was given.
+    run
+        The content of ``run.json``: the logs and the settings.
+    """
+
+    table: pl.DataFrame
     basis: Basis
     report: dict[str, Any]
     people: pl.DataFrame
+    history: History | None = None
+    run: dict[str, Any] | None = None
 
     @property
     def ties(self) -> pl.DataFrame:
@@ -82,10 +114,39 @@ class Result:
         return csr_array((x.counts, x.hours, x.offsets), shape=(len(self.table), HOURS))
 
     def to_networkx(self, layer: str | None = None) -> "nx.Graph":
-        """The whole network, or the ties that are members of one layer."""
+        """The whole network, or the ties that are members of one layer.
+
+        Parameters
+        ----------
+        layer
+            One of ``basis.names``.
+        """
         from streamproc.export import to_networkx
 
         return to_networkx(self.ties, layer)
+
+    def figure_keys(self) -> list[str]:
+        """The keys that `figure` takes."""
+        from streamproc.report import figure_keys
+
+        return figure_keys(self._whole_report())
+
+    def figure(self, key: str) -> "Figure":
+        """One of the report's charts, as a Plotly figure.
+
+        Parameters
+        ----------
+        key
+            One of `figure_keys`.
+        """
+        from streamproc.report import figure
+
+        return figure(self._whole_report(), key)
+
+    def _whole_report(self) -> dict[str, Any]:
+        if not self.report:
+            raise StreamprocError("This folder is an export, and has no report. Load the original.")
+        return self.report
 
     def write(self, folder: str | Path) -> None:
         """Write a result folder. An earlier result there is replaced, and other files stay.
@@ -105,8 +166,71 @@ class Result:
         write_ties(self.table, folder)
         self.people.write_parquet(folder / "people.parquet", compression="snappy")
         write_json(self.basis.to_json(), folder / "basis.json")
-        write_json(self.report, folder / "report.json")
-        write_page(self.report, folder / "report.html")
+        if self.report:
+            write_json(self.report, folder / "report.json")
+            write_page(self.report, folder / "report.html")
+        if self.run is not None:
+            write_json(self.run, folder / "run.json")
+        if self.history is not None:
+            (folder / "history").mkdir()
+            self.history.ties.write_parquet(folder / "history/ties.parquet", compression="snappy")
+            self.history.people.write_parquet(
+                folder / "history/people.parquet", compression="snappy"
+            )
+            write_json(self.basis.to_json(), folder / "history/basis.json")
 
     def __repr__(self) -> str:
         return f"<Result: {len(self.table):,} ties in {', '.join(self.basis.names)}>"
+
+    def _repr_html_(self) -> str:
+        return summary_html(self.table, self.basis, self.report)
+
+
+def load(folder: str | Path) -> Result:
+    """Open a result folder, as ``analyze``, ``replay``, ``nightly`` or ``export`` wrote it.
+
+    Parameters
+    ----------
+    folder
+        Its path. If it has no report, as an export has not, `Result.report` is empty.
+    """
+    folder = Path(folder)
+    table = read_ties(folder)
+    basis = Basis.load(folder / "basis.json")
+    if basis.names != _layers_of(table):
+        raise StreamprocError(
+            f"ties.parquet and basis.json in {folder} have different layers. "
+            "Run the analysis again."
+        )
+    people = _optional(folder / "people.parquet", _read_table)
+    if people is None:
+        last = table["last"].dt.epoch("s").to_numpy().max(initial=0)
+        people = people_table(table, basis.names, (int(last) // DAY + 1) * DAY)
+    past = [_optional(folder / f"history/{name}.parquet", _read_table) for name in History._fields]
+    return Result(
+        table,
+        basis,
+        _optional(folder / "report.json", _read_json) or {},
+        people,
+        None if past[0] is None or past[1] is None else History(past[0], past[1]),
+        _optional(folder / "run.json", _read_json),
+    )
+
+
+def _optional(path: Path, read: Callable[[Path], T]) -> T | None:
+    try:
+        return read(path) if path.exists() else None
+    except (OSError, ValueError, pl.exceptions.PolarsError) as error:
+        raise StreamprocError(f"Cannot read {path}: {error}. Run the analysis again.") from None
+
+
+def _read_table(path: Path) -> pl.DataFrame:
+    return pl.read_parquet(path, glob=False)
+
+
+def _read_json(path: Path) -> Any:
+    return msgspec.json.decode(path.read_bytes())
+
+
+def _layers_of(ties: pl.DataFrame) -> tuple[str, ...]:
+    return tuple(name.removeprefix("share_") for name in ties.columns if name.startswith("share_"))

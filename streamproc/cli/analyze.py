@@ -8,6 +8,7 @@ import typer
 from streamproc.cli.options import Json, Logs, with_settings
 from streamproc.cli.output import progress_bars, show_report
 from streamproc.settings import Analysis, Input, Learning, Model, Study
+from streamproc.settings.analysis import Dates
 
 
 @with_settings
@@ -18,6 +19,7 @@ def analyze(
     study: Study,
     learning: Learning,
     options: Input,
+    dates: Dates,
     as_json: Json = False,
 ) -> None:
     """Find each tie's layers and regularity in logs, test the network, and write a report.
@@ -27,5 +29,6 @@ def analyze(
     from streamproc.batch.analyze import analyze_logs
 
     with progress_bars() as progress:
-        result = analyze_logs(logs, Analysis(model, study, learning, options), out, progress)
+        settings = Analysis(model, study, learning, options)
+        result = analyze_logs(logs, settings, out, progress, dates)
     show_report(as_json, result.report, out)

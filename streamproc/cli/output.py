@@ -61,9 +61,6 @@ def show_report(as_json: bool, report: dict[str, Any], out: Path | None) -> None
             for key in ("duplicates", "filtered", "outside_window", "in_weak_ties", "over_max_ties")
         }
     )
-    verdict = basis["evaluation"] and basis["evaluation"]["verdict"]
-    if basis["method"] == "built-in" and not verdict:
-        verdict = "The built-in calendar layers are in use."
     summary = {
         "input": read,
         "network": network,
@@ -83,6 +80,30 @@ def show_report(as_json: bool, report: dict[str, Any], out: Path | None) -> None
         left_out and f"Not counted: {left_out}.",
         f"Rejected: {counts(read['rejected'])}. See rejects.csv." if read["rejected"] else None,
         f"Layers (basis {basis['version']}): {', '.join(names)}.",
-        verdict,
+        *_notes_on_basis(basis),
+        _note_on_history(report),
         None if out is None else f"Results are in {out}. Open {out / 'report.html'}.",
     )
+
+
+def _notes_on_basis(basis: dict[str, Any]) -> Iterator[str]:
+    yield basis["evaluation"]["verdict"] if basis["evaluation"] else basis["reason"]
+    aside = basis["set_aside"]
+    if aside and aside["people"]:
+        yield (
+            f"Set aside while learning, as each would shape a layer alone: {aside['people']:,} of "
+            "the people. See set_aside in people.parquet."
+        )
+    match = basis["population_match"]
+    if match and match["mismatch"]:
+        yield (
+            "This log's weekly profile differs from the basis's, which shifts focal_entropy by "
+            f"{match['focal_entropy_shift']:+.2f}. Use --population log."
+        )
+
+
+def _note_on_history(report: dict[str, Any]) -> str | None:
+    if "history" not in report:
+        return None
+    dates = report["history"]["dates"]
+    return f"These figures are as of {dates[-1]}. Dates in history/: {len(dates)}, from {dates[0]}."

@@ -1,14 +1,16 @@
 """The settings of an analysis: its basis, and the ties that it covers."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
+from streamproc.errors import StreamprocError
 from streamproc.settings.group import Group, setting
 from streamproc.settings.input import Input
 from streamproc.settings.model import Model
 
-BasisMethod = Literal["recurrent", "paper"]
+BasisMethod = Literal["recurrent", "paper", "calendar"]
 
 
 @runtime_checkable
@@ -28,14 +30,30 @@ class Learning(Group):
     basis: Path | Basis | None = setting(
         None, "A basis.json to use. No basis is learnt then.", flag_type=Path | None
     )
+    population: Literal["basis", "log"] = setting(
+        "basis", "With --basis: log takes the weekly profile behind focal_entropy from the log."
+    )
     basis_method: BasisMethod = setting("recurrent", "How a basis is learnt.")
-    layers: int | None = setting(
-        None, "Number of layers to learn. Default: 4, or as many as the deployment has.", (2, 8)
+    layers: int | Literal["auto"] | None = setting(
+        None,
+        "Number of layers to learn, or auto. Default: 4, or as many as the deployment has.",
+        (2, 8),
+        flag_type=str | None,
     )
     restarts: int | None = setting(
-        None, "Restarts of the factorisation. Default: 10, or 1,000 for paper.", (1, 100_000)
+        None, "Restarts of the factorisation. Default: 5, or 1,000 for paper.", (1, 100_000)
     )
     seed: int = setting(0, "Seed of every random choice.", (0, 2**31 - 1))
+
+    def __post_init__(self) -> None:
+        if isinstance(self.layers, str) and self.layers.isdecimal():  # As a flag gives it.
+            object.__setattr__(self, "layers", int(self.layers))
+        super().__post_init__()
+        if self.basis_method == "calendar" and self.layers not in (None, 4):
+            raise StreamprocError(
+                f"There are four calendar layers, and --layers asks for {self.layers}. "
+                "Leave it out, or choose another --basis-method."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +72,32 @@ class Study(Group):
         flag_type=Path | None,
     )
     skip_tests: bool = setting(False, "Leave out the network tests.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dates(Group):
+    """The past dates at which `analyze` also describes the network."""
+
+    as_of: tuple[str, ...] = setting((), "Write a history at these local dates: D1,D2,D3.")
+    every: str | None = setting(None, "Write a history at dates this far apart, such as 4w or 7d.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        dates = tuple(date.strip() for listed in self.as_of for date in listed.split(","))
+        object.__setattr__(self, "as_of", dates)
+        if self.as_of and self.every is not None:
+            raise StreamprocError("Give the dates with --as-of or with --every, and not both.")
+        if self.every is not None and not re.fullmatch(r"[1-9][0-9]{0,3}[wd]", self.every):
+            raise StreamprocError(
+                f"--every must be a number of weeks or days, such as 4w or 7d, not {self.every!r}."
+            )
+
+    @property
+    def step_days(self) -> int | None:
+        """The days between two dates of ``--every``."""
+        if self.every is None:
+            return None
+        return int(self.every[:-1]) * (7 if self.every.endswith("w") else 1)
 
 
 @dataclass(frozen=True)

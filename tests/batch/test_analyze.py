@@ -46,9 +46,7 @@ def test_every_column_and_count_follows_its_definition():
         assert x.tolist() == reference.histogram(seconds, "America/New_York").tolist()
         assert [tie["first"].timestamp(), tie["last"].timestamp()] == [seconds[0], seconds[-1]]
         assert (tie["contacts"], tie["active_days"], tie["cycles"]) == (len(seconds), days, k)
-        assert tie["periodicity"] == pytest.approx(
-            (k >= 4) * days**0.5 * energy / len(minutes) ** 2
-        )
+        assert tie["regularity"] == pytest.approx(energy)
         assert sum(tie[f"weight_{name}"] for name in result.basis.names) == pytest.approx(
             len(seconds)
         )
@@ -165,7 +163,7 @@ def test_python_takes_objects_as_well_as_paths(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"until": "2001-01-01"}, "None of the 210 rows"),
+        ({"until": "2001-01-01"}, "--until"),
         ({"until": "2026-01-01", "window": "1w"}, "older than --window"),
         ({"min_contacts": 10_000}, "--min-contacts"),
     ],

@@ -86,7 +86,8 @@ def test_a_folder_without_a_list_of_its_files_opens_and_is_replaced(tmp_path):
     result.write(tmp_path)
     shutil.rmtree(tmp_path / ".streamproc")
     assert read_ties(tmp_path).equals(result.table)
-    (tmp_path / "people.parquet").unlink(missing_ok=True)
+    for name in "people.parquet", "run.json":  # Version 0.1 wrote neither.
+        (tmp_path / name).unlink()
     (tmp_path / "notes.txt").write_text("mine")
     write(tmp_path, "ties.parquet")
     assert contents(tmp_path).keys() == {"ties.parquet", "notes.txt"}
