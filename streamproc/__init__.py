@@ -12,7 +12,17 @@ if TYPE_CHECKING:
     from streamproc.comparison import Comparison, compare
     from streamproc.embedded.processor import Processor, Update
 
-__all__ = ["Basis", "Comparison", "Processor", "Result", "StreamprocError", "Update", "analyze", "compare", "load"]
+__all__ = [
+    "Basis",
+    "Comparison",
+    "Processor",
+    "Result",
+    "StreamprocError",
+    "Update",
+    "analyze",
+    "compare",
+    "load",
+]
 
 # Loaded on first use, so that the command line starts without NumPy, Numba or Polars.
 _HOMES = {

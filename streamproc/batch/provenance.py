@@ -48,7 +48,10 @@ def public_provenance(settings: Analysis, subscribers: list[str] | None) -> dict
 
 
 def run_record(logs: Any, settings: Analysis, dates: Dates) -> dict[str, Any]:
-    """The content of ``run.json``: ``analyze(logs, **settings)`` gives the result again."""
+    """The content of ``run.json``: ``analyze(logs, **settings)`` gives the result again.
+
+    A basis that was given is recorded as ``basis.json``, since the folder has it under that name.
+    """
     groups = settings.model, settings.study, settings.learning, settings.input, dates
     given = {
         spec.name: _recorded(value)
@@ -56,6 +59,8 @@ def run_record(logs: Any, settings: Analysis, dates: Dates) -> dict[str, Any]:
         for spec in fields(group)
         if (value := getattr(group, spec.name)) != spec.default
     }
+    if "basis" in given:
+        given["basis"] = "basis.json"
     if settings.input.pseudonym_key is not None:  # Then no real id may reach the folder.
         hidden = [name for name in ("exclude", "subscribers") if isinstance(given.get(name), tuple)]
         given |= {name: {"withheld": True} for name in [*hidden, "owner"] if name in given}
@@ -71,4 +76,4 @@ def run_record(logs: Any, settings: Analysis, dates: Dates) -> dict[str, Any]:
 def _recorded(value: Any) -> Any:
     if isinstance(value, Path):
         return "-" if str(value) == "-" else str(value.absolute()).encode(errors="replace").decode()
-    return value.to_json() if hasattr(value, "to_json") else value
+    return value

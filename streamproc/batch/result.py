@@ -207,13 +207,16 @@ def load(folder: str | Path) -> Result:
         last = table["last"].dt.epoch("s").to_numpy().max(initial=0)
         people = people_table(table, basis.names, (int(last) // DAY + 1) * DAY)
     past = [_optional(folder / f"history/{name}.parquet", _read_table) for name in History._fields]
+    run = _optional(folder / "run.json", _read_json)
+    if run is not None and "basis" in run["settings"]:
+        run["settings"]["basis"] = str(folder.absolute() / "basis.json")
     return Result(
         table,
         basis,
         _optional(folder / "report.json", _read_json) or {},
         people,
         None if past[0] is None or past[1] is None else History(past[0], past[1]),
-        _optional(folder / "run.json", _read_json),
+        run,
     )
 
 
