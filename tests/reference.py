@@ -1,7 +1,8 @@
 """The formulas written out literally, one tie at a time. The kernels must agree with these."""
 
 import math
-from datetime import datetime
+from collections import Counter
+from datetime import datetime, timedelta, timezone
 from itertools import combinations
 from zoneinfo import ZoneInfo
 
@@ -85,3 +86,43 @@ def window_start(seconds, weeks):
     ]
     clock = min(newest[19] // 86400, max([days[-3], *after_no_gap]))
     return max(0, (clock - 7 * weeks + 1) * 86400)
+
+
+def counted_contacts(reports, gap):
+    """One tie's counted contacts, from its reports.
+
+    Both are tuples of the second, a set of directions, and a duration and an offset or None.
+    """
+    starts = merge_within([report[0] for report in reports], gap)
+    contacts = []
+    for start, end in zip(starts, [*starts[1:], math.inf], strict=False):
+        _, directions, durations, offsets = zip(
+            *(report for report in reports if start <= report[0] < end), strict=True
+        )
+        longest = max((known for known in durations if known is not None), default=None)
+        smallest = min((known for known in offsets if known is not None), default=None)
+        contacts.append((start, set().union(*directions), longest, smallest))
+    return contacts
+
+
+def attribute_columns(contacts, zone):
+    """The columns that the attributes of one tie's counted contacts decide."""
+    a_to_b = sum("a to b" in directions for _, directions, _, _ in contacts)
+    b_to_a = sum("b to a" in directions for _, directions, _, _ in contacts)
+    durations = [duration for _, _, duration, _ in contacts if duration is not None]
+    times = []
+    for second, _, _, offset in contacts:
+        clock = ZoneInfo(zone) if offset is None else timezone(timedelta(minutes=offset))
+        times.append(datetime.fromtimestamp(second, clock))
+    hours = Counter(24 * time.weekday() + time.hour for time in times)
+    directed = a_to_b + b_to_a
+    return {
+        "contacts": len(contacts),
+        "a_to_b": a_to_b if directed else None,
+        "b_to_a": b_to_a if directed else None,
+        "reciprocity": 2 * min(a_to_b, b_to_a) / directed if directed else None,
+        "duration_seconds": sum(durations) if durations else None,
+        "hours": sorted(hours),
+        "hour_contacts": [hours[hour] for hour in sorted(hours)],
+        "local_days": len({time.date() for time in times}),
+    }

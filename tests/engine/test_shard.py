@@ -2,15 +2,18 @@
 
 import json
 import random
+import re
 import shutil
 from collections import defaultdict
 
 import numpy as np
 import polars as pl
 import pytest
+from msgspec.structs import replace
 
 from streamproc.basis import BUILT_IN, Basis
 from streamproc.engine import shard as shard_module
+from streamproc.engine.checkpoint import Checkpoint
 from streamproc.engine.erasures import Erasures, digest
 from streamproc.engine.frames import MOST_BYTES, ContactBatch
 from streamproc.engine.intake import Intake, owners
@@ -25,22 +28,50 @@ from tests import reference
 from tests.compare import BASIS, assert_same_ties, batch_ties
 
 MODEL = Model(timezone="Europe/Helsinki", window="2w", merge_within=600)
+CONTACTS = {
+    "a": pl.String,
+    "b": pl.String,
+    "second": pl.Int64,
+    "direction": pl.UInt8,
+    "duration": pl.UInt32,
+}
 BASES = [BUILT_IN, Basis.load(BASIS)]
 
 
+class OldOutputSpec(OutputSpec):
+    def version(self, window_start):
+        return replace(super().version(window_start), outputs="")
+
+
+def as_an_old_worker_reads(checkpoint):
+    fields = re.sub(rb',"outputs":"\w*"', b"", checkpoint.encode())
+    return Checkpoint.decode(fields)
+
+
 class World:
-    """A log of frames, the committed outputs with their checkpoint, and three workers' disks."""
+    """A log of frames, the committed outputs with their checkpoint, and three workers' disks.
+
+    A worker may begin as one of format 1. It then stores no attributes, marks its store as format
+    1, and drops the version of the outputs from the checkpoints that it reads and writes.
+    """
 
     def __init__(self, folder, seed):
         self.folder, self.random = folder, random.Random(seed)
         self.log, self.sent, self.outputs, self.checkpoint = [], [], {}, None
         self.basis, self.gone, self.day, self.intake = BASES[0], [], 19_800, Intake(1)
-        self.shard = Shard(folder / "0", MODEL)
         self.refills = 0
+        self.old_workers = {0, 1, 2} if seed % 2 else set()
+        self.worker = 0
+        self.shard = Shard(folder / "0", MODEL)
+
+    @property
+    def is_old(self):
+        return self.worker in self.old_workers
 
     @property
     def spec(self):
-        return OutputSpec(self.basis, Erasures(map(digest, self.gone)), self.refills)
+        kind = OldOutputSpec if self.is_old else OutputSpec
+        return kind(self.basis, Erasures(map(digest, self.gone)), self.refills)
 
     def send(self):
         self.day += self.random.choice([0, 1, 1, 5, 5, 9])
@@ -51,14 +82,23 @@ class World:
                 + self.random.randrange(DAY),
             )
             for _ in range(self.random.choice([1, 30]))
-        ] + self.random.sample(self.sent, min(3, len(self.sent)))
+        ] + [row[:3] for row in self.random.sample(self.sent, min(3, len(self.sent)))]
+        rows = [
+            (*row, self.random.choice([1, 2]), self.random.choice([None, 5, 9])) for row in rows
+        ]
         self.sent += rows
-        contacts = pl.DataFrame(rows, ["a", "b", "second"], orient="row")
-        self.log.append(self.intake.route(keyed(contacts), 0)[0].encode())
+        contacts = pl.DataFrame(rows, CONTACTS, orient="row")
+        self.log.append(self.intake.route(keyed(contacts), 0)[0])
+
+    def frame(self, offset):
+        batch = self.log[offset]
+        if self.is_old:
+            batch = batch._replace(contacts=batch.contacts.drop("attributes"))
+        return batch.encode()
 
     def read(self, end):
-        for frame in self.log[self.shard.offset : end]:
-            self.shard.add(ContactBatch.decode(frame))
+        for offset in range(self.shard.offset, end):
+            self.shard.add(ContactBatch.decode(self.frame(offset)))
         self.shard.offset = end
 
     def transact(self, work, dies=None):
@@ -74,15 +114,25 @@ class World:
         else:
             self.shard.commit()
 
-    def move(self):
+    def move(self, upgrade=False):
         """The shard goes to a worker whose store is stale, lost or up to date."""
+        if self.is_old:
+            self.shard.store.put_note("progress", replace(self.shard.committed, format=1).encode())
         self.shard.store.close()
-        path = self.folder / str(self.random.randrange(3))
+        if upgrade:
+            self.old_workers = set()
+        self.worker = self.random.randrange(3)
+        if self.random.random() < 0.2:
+            self.old_workers.discard(self.worker)
+        path = self.folder / str(self.worker)
         if self.random.random() < 0.2:
             shutil.rmtree(path, ignore_errors=True)
-        recovery = Recovery(path, MODEL, "", self.checkpoint, 0, self.spec.erasures)
+        checkpoint = self.checkpoint
+        if checkpoint and self.is_old:
+            checkpoint = as_an_old_worker_reads(checkpoint)
+        recovery = Recovery(path, MODEL, "", checkpoint, 0, self.spec.erasures)
         for offset in range(*recovery.missed):
-            recovery.add([(offset, self.log[offset])], self.random.choice([1, 40, 1000]))
+            recovery.add([(offset, self.frame(offset))], self.random.choice([1, 40, 1000]))
         self.shard = recovery.finish()
 
     def act(self):
@@ -107,6 +157,8 @@ class World:
                 self.outputs, self.refills = {}, self.refills + 1
 
     def settle(self):
+        if self.is_old:
+            self.move(upgrade=True)
         self.read(len(self.log))
         self.transact(self.shard.refit)
         while not self.shard.is_settled(self.spec):
@@ -122,9 +174,10 @@ def test_outputs_equal_the_batch_after_any_history(tmp_path, monkeypatch, seed):
         world.act()
     world.settle()
 
-    events = pl.DataFrame(world.sent, ["source", "target", "time"], orient="row")
+    events = pl.DataFrame(world.sent, CONTACTS, orient="row").rename({"second": "time"})
     (tmp_path / "basis.json").write_text(json.dumps(world.basis.to_json()))
-    expected = batch_ties(events, **MODEL.agreed(), basis=tmp_path / "basis.json")
+    options = {"source": "a", "target": "b", "incoming": "direction=2", "duration": "duration"}
+    expected = batch_ties(events, **MODEL.agreed(), **options, basis=tmp_path / "basis.json")
     expected = expected.filter(~pl.col("a").is_in(world.gone), ~pl.col("b").is_in(world.gone))
     expected = expected.select(flat_columns(world.basis.names))
     assert_same_ties(
