@@ -25,7 +25,10 @@ def to_wall_clock(seconds: Ints, zone: str) -> Ints:
 
 
 def from_wall_clock(seconds: Ints, zone: str) -> Ints:
-    """The way back. A repeated hour takes its first occurrence, and a skipped one moves forward."""
+    """The instants at which a zone's clocks show these times. It undoes `to_wall_clock`.
+
+    A repeated hour takes its first occurrence, and a skipped one moves forward.
+    """
     return seconds if zone == "UTC" else seconds - _offsets(seconds, zone, _at_wall_clock)
 
 
@@ -54,8 +57,9 @@ def _offsets(seconds: Ints, zone: str, offset: Offset) -> Ints:
     first = int(seconds.min()) // DAY
     days = seconds // DAY - first
     used = np.flatnonzero(np.bincount(days))
-    early, change, late = table = np.zeros((3, used[-1] + 1), np.int64)
+    table = np.zeros((3, used[-1] + 1), np.int64)
     table.T[used] = [_day(first + day, zone, offset) for day in used.tolist()]
+    early, change, late = table
     offsets: Ints = np.where(seconds < change.take(days), early.take(days), late.take(days))
     return offsets
 
@@ -68,6 +72,7 @@ def _day(day: int, zone: str, offset: Offset) -> tuple[int, int, int]:
         return int((offset(second, ZoneInfo(zone)) or timedelta()).total_seconds())
 
     seconds = range(day * DAY, (day + 1) * DAY)
-    early, late = at(seconds[0]), at(seconds[-1])
+    early = at(seconds[0])
+    late = at(seconds[-1])
     lasts = DAY if early == late else bisect_left(seconds, True, key=lambda s: at(s) != early)
     return early, seconds[0] + lasts, late

@@ -36,19 +36,20 @@ class Messages(NamedTuple):
 
 
 def one(topic: str, key: str | None, value: Any) -> Messages:
+    """A single message, with its value as JSON."""
     return Messages(topic, [None if key is None else key.encode()], [msgspec.json.encode(value)])
 
 
 def json_rows(table: pl.DataFrame) -> list[bytes]:
+    """Each row as a JSON object."""
     buffer = io.BytesIO()
     table.write_ndjson(buffer)
     return buffer.getvalue().split(b"\n")[:-1]
 
 
 def _keys(table: pl.DataFrame) -> list[bytes]:
-    return list(
-        map(msgspec.json.encode, zip(table["a"].to_list(), table["b"].to_list(), strict=True))
-    )
+    ids = zip(table["a"].to_list(), table["b"].to_list(), strict=True)
+    return list(map(msgspec.json.encode, ids))
 
 
 @lru_cache(maxsize=4)
@@ -59,9 +60,9 @@ def _fields(layers: tuple[str, ...], version: str) -> dict[str, list[pl.Expr]]:
         if column.by_layer:
             named = map(pl.Expr.alias, map(pl.col, column.names(layers)), layers)
             return pl.struct(named).alias(column.field)
-        return (
-            pl.col(column.name).dt.to_string(ISO) if column.dtype == TIME else pl.col(column.name)
-        )
+        if column.dtype == TIME:
+            return pl.col(column.name).dt.to_string(ISO)
+        return pl.col(column.name)
 
     return {
         topic: [

@@ -21,8 +21,19 @@ def entropy(shares: Floats) -> Floats:
 
 
 def shuffled(totals: Ints, profile: Floats, seed: int) -> Histograms:
-    """Histograms with these numbers of contacts, each contact drawn from a weekly profile."""
-    rng, profile = np.random.default_rng(seed), profile / profile.sum()
+    """Histograms with these numbers of contacts, each contact drawn from a weekly profile.
+
+    Parameters
+    ----------
+    totals
+        Each tie's number of contacts.
+    profile
+        A weight for each hour of the week.
+    seed
+        Of the draws.
+    """
+    rng = np.random.default_rng(seed)
+    profile = profile / profile.sum()
     parts = [
         _draw(totals[at : at + 100_000], profile, rng) for at in range(0, len(totals) + 1, 100_000)
     ]
@@ -40,9 +51,8 @@ def _draw(totals: Ints, profile: Floats, rng: np.random.Generator) -> Histograms
     hours[by_bin] = np.tile(np.arange(HOURS), large.sum())
     drawn = Histograms.of(Histories(offsets_of(sizes), hours))
     counts = drawn.counts.copy()
-    counts[np.repeat(large, np.diff(drawn.offsets))] = rng.multinomial(
-        totals[large], profile
-    ).ravel()
+    in_large_tie = np.repeat(large, np.diff(drawn.offsets))
+    counts[in_large_tie] = rng.multinomial(totals[large], profile).ravel()
     filled = counts > 0
     offsets = offsets_of(filled.astype(np.int64))[drawn.offsets]
     return Histograms(offsets, drawn.hours[filled], counts[filled])
@@ -53,6 +63,13 @@ class ChanceEntropy:
 
     It is simulated at fixed values of ``w``, each when first needed and with a seed of its own,
     and interpolated in ``ln w``. So it depends on the basis alone.
+
+    Parameters
+    ----------
+    H
+        The basis's profiles, to which the shuffled contacts are fitted.
+    population
+        The weekly profile that they are drawn from.
     """
 
     KNOTS = np.concatenate(
@@ -60,10 +77,12 @@ class ChanceEntropy:
     ).astype(np.int64)
 
     def __init__(self, H: Floats, population: Floats) -> None:
-        self._H, self._population = H, population
+        self._H = H
+        self._population = population
         self._means = np.full(len(self.KNOTS), np.nan)
 
     def __call__(self, w: Ints) -> Floats:
+        """For ties of these numbers of contacts."""
         needed = np.searchsorted(self.KNOTS, w.max(initial=1)) + 1
         missing = np.flatnonzero(np.isnan(self._means[:needed]))
         self._means[missing] = each(self._simulate, self.KNOTS[missing].tolist())

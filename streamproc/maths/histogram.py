@@ -1,4 +1,4 @@
-"""Each tie's contacts by hour of the week, on the population's clock."""
+"""Each tie's contacts by hour of the week, on the local clock."""
 
 from typing import NamedTuple, Self
 
@@ -11,7 +11,17 @@ from streamproc.units import HOURS
 
 
 class Histograms(NamedTuple):
-    """Sparse rows of 168 bins: tie ``i`` owns ``offsets[i]:offsets[i + 1]`` of the other two."""
+    """A row of 168 bins for each tie, without the empty bins.
+
+    Parameters
+    ----------
+    offsets
+        Tie ``i`` owns ``offsets[i]:offsets[i + 1]`` of the other two.
+    hours
+        Each tie's hours of the week that have a contact, ascending. Monday 00:00 is 0.
+    counts
+        The contacts in each of those.
+    """
 
     offsets: Ints
     hours: Bytes
@@ -29,6 +39,7 @@ class Histograms(NamedTuple):
         return Histograms(offsets - offsets[0], self.hours[bins], self.counts[bins])
 
     def select(self, ties: Mask) -> "Histograms":
+        """Only the marked ties."""
         sizes = np.diff(self.offsets)
         bins = np.repeat(ties, sizes)
         return Histograms(offsets_of(sizes[ties]), self.hours[bins], self.counts[bins])
@@ -46,13 +57,17 @@ class Histograms(NamedTuple):
 def _count(offsets: Ints, times: Ints) -> tuple[Ints, Bytes, Ints]:
     ties = len(offsets) - 1
     room = min(len(times), HOURS * ties) + 1
-    starts, hours = np.zeros_like(offsets), np.empty(room, np.uint8)
-    counts, x, n = np.empty(room, np.int64), np.zeros(HOURS, np.int64), 0
+    starts = np.zeros_like(offsets)
+    hours = np.empty(room, np.uint8)
+    counts = np.empty(room, np.int64)
+    x = np.zeros(HOURS, np.int64)
+    n = 0
     for tie in range(ties):
         for at in range(offsets[tie], offsets[tie + 1]):
             x[times[at] % HOURS] += 1
         for hour in range(HOURS):
-            hours[n], counts[n] = hour, x[hour]
+            hours[n] = hour  # An empty bin is overwritten by the next, which saves a branch.
+            counts[n] = x[hour]
             n += x[hour] > 0
             x[hour] = 0
         starts[tie + 1] = n

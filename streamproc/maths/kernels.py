@@ -36,7 +36,11 @@ def kernel(function: F) -> F:
 
 
 def step(function: F) -> F:
-    """Compile a part of a kernel. It may not allocate, and so its calls count no references."""
+    """Compile a function that only kernels call.
+
+    It may not allocate arrays. In return Numba counts no references to those that it is given,
+    which makes a call as cheap as in C.
+    """
     return _compile(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
@@ -50,13 +54,22 @@ def in_parallel(work: Callable[[int, int], T], count: int, grain: int = 2048) ->
     """Call ``work(start, stop)`` on slices of ``range(count)``, on all cores.
 
     The slices do not depend on the number of cores, so neither does any result.
+
+    Parameters
+    ----------
+    work
+        It must release the GIL to gain anything, as kernels do.
+    count
+        The number of items. If it is 0, ``work`` gets one empty slice.
+    grain
+        The fewest items in a slice, but for the last.
     """
     size = max(grain, -(-count // 64))
     return each(lambda at: work(at, min(at + size, count)), range(0, max(count, 1), size))
 
 
 def each(work: Callable[[S], T], items: Sequence[S]) -> list[T]:
-    """Map over large jobs on all cores. A job's own jobs stay on its thread."""
+    """Call ``work(item)`` for each item, on all cores. Nested calls run on the caller's thread."""
     if len(items) == 1 or threading.current_thread().name.startswith(_THREAD_NAME):
         return list(map(work, items))
     return list(_pool.map(work, items))

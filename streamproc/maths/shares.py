@@ -17,7 +17,7 @@ from streamproc.maths.histogram import Histograms
 from streamproc.maths.kernels import in_parallel, kernel, step
 from streamproc.units import HOURS
 
-SAME_BIC = 1e-6
+SAME_BIC = 1e-6  # Subsets this close count as equal, and the simpler wins.
 _NEWTON_STEPS = 200
 
 
@@ -26,35 +26,63 @@ class _Scratch(NamedTuple):
 
     # One zero a layer. A tuple's length is part of its type, so loops over layers are unrolled.
     layers: tuple[int, ...]
-    p: Floats  # Hα in the tie's bins
-    g: Floats  # the gradient of L
-    A: Floats  # A and b are the problem that `_least_squares` solves...
-    b: Floats
-    y: Floats  # ...and y its answer
-    z: Floats
-    M: Floats
-    alpha: Floats  # by subset: the shares,
-    bound: Floats  # an upper bound on L,
-    bic: Floats  # and the BIC, or infinity for a subset that cannot win
+    p: Floats  # Hα in the tie's bins.
+    g: Floats  # The gradient of the log-likelihood L.
+    A: Floats  # The matrix of the problem that `_least_squares` solves.
+    b: Floats  # Its right-hand side.
+    y: Floats  # Its answer.
+    z: Floats  # The answer if shares could be negative.
+    M: Floats  # A, while it is being eliminated.
+    alpha: Floats  # For each subset, its shares.
+    bound: Floats  # For each subset, an upper bound on L.
+    bic: Floats  # For each subset, its BIC, or infinity if it cannot win.
+
+
+def _new_scratch(J: int) -> _Scratch:
+    return _Scratch(
+        layers=(0,) * J,
+        p=np.zeros(HOURS),
+        g=np.zeros(J),
+        A=np.zeros((J, J)),
+        b=np.zeros(J),
+        y=np.zeros(J),
+        z=np.zeros(J),
+        M=np.zeros((J, J)),
+        alpha=np.zeros((1 << J, J)),
+        bound=np.zeros(1 << J),
+        bic=np.zeros(1 << J),
+    )
 
 
 def bic_shares(histograms: Histograms, H: Floats) -> Floats:
-    """The likeliest shares on the subset of layers with the least BIC: the paper's M2, exactly."""
+    """The likeliest shares on the subset of layers with the least BIC: the paper's M2, exactly.
+
+    Parameters
+    ----------
+    histograms
+        The ties. Each gets a row of the result.
+    H
+        A column for each layer, which sums to 1 and has no zero.
+    """
     return _over_ties(_bic_shares, histograms, H, np.log(H), _subsets(H.shape[1]))
 
 
 def nnls_shares(histograms: Histograms, H: Floats) -> Floats:
-    """The non-negative least-squares coefficients, scaled to sum to 1: the paper's M1."""
+    """The non-negative least-squares coefficients, scaled to sum to 1: the paper's M1.
+
+    The parameters are those of `bic_shares`.
+    """
     return _over_ties(_nnls_shares, histograms, H, H.T @ H)
 
 
 def _over_ties(fit: Callable[..., None], x: Histograms, H: Floats, *rest: Floats | Ints) -> Floats:
-    J, H = H.shape[1], np.array(H, np.float64, order="C")
+    """Run a kernel that fits shares on all cores. It also gets the arrays in ``rest``."""
+    J = H.shape[1]
+    H = np.array(H, np.float64, order="C")
     shares = np.zeros((len(x.offsets) - 1, J))
 
     def fit_slice(start: int, stop: int) -> None:
-        shapes = HOURS, J, (J, J), J, J, J, (J, J), (1 << J, J), 1 << J, 1 << J
-        scratch = _Scratch((0,) * J, *map(np.zeros, shapes))
+        scratch = _new_scratch(J)
         offsets = x.offsets[start : stop + 1]
         fit(offsets, x.hours, x.counts, H, *rest, scratch, shares[start:stop])
 
@@ -72,7 +100,9 @@ def _subsets(J: int) -> Ints:
 @step
 def _solve_on(free: int, s: _Scratch) -> None:
     """``z = A⁻¹b`` on the free layers and 0 on the others, by elimination."""
-    J, M, z = len(s.layers), s.M, s.z
+    J = len(s.layers)
+    M = s.M
+    z = s.z
     for i in range(J):
         z[i] = s.b[i]
         for j in range(J):
@@ -97,29 +127,36 @@ def _least_squares(subset: int, s: _Scratch) -> None:
 
     Only the lower triangle of ``A`` is read.
     """
-    J, y, z, free = len(s.layers), s.y, s.z, 0
+    J = len(s.layers)
+    y = s.y
+    z = s.z
+    free = 0
     for j in range(J):
         free |= (y[j] > 0) << j
     for _ in range(5 * J):
         _solve_on(free, s)
-        reach, blocking = 1.0, -1
+        reach = 1.0
+        blocking = -1
         for j in range(J):
             if z[j] < 0 and y[j] < reach * (y[j] - z[j]):
-                reach, blocking = y[j] / (y[j] - z[j]), j
+                reach = y[j] / (y[j] - z[j])
+                blocking = j
         for j in range(J):
             y[j] = max(y[j] + reach * (z[j] - y[j]), 0.0)
         if blocking >= 0:
             y[blocking] = 0.0
             free ^= 1 << blocking
             continue
-        steepest, entering = 0.0, -1
+        steepest = 0.0
+        entering = -1
         for j in range(J):
             if (subset & ~free) >> j & 1:
                 slope = s.b[j] - 1e-11 * abs(s.b[j])
                 for k in range(J):
                     slope -= s.A[max(j, k), min(j, k)] * y[k]
                 if slope > steepest:
-                    steepest, entering = slope, j
+                    steepest = slope
+                    entering = j
         if entering < 0:
             return
         free |= 1 << entering
@@ -127,6 +164,7 @@ def _least_squares(subset: int, s: _Scratch) -> None:
 
 @step
 def _gradient(hours: Bytes, x: Ints, H: Floats, alpha: Floats, s: _Scratch) -> None:
+    """Set ``p`` and ``g`` for these shares."""
     J = len(s.layers)
     for j in range(J):
         s.g[j] = 0.0
@@ -134,7 +172,8 @@ def _gradient(hours: Bytes, x: Ints, H: Floats, alpha: Floats, s: _Scratch) -> N
         p = 0.0
         for j in range(J):
             p += H[hours[i], j] * alpha[j]
-        s.p[i], ratio = p, x[i] / p
+        s.p[i] = p
+        ratio = x[i] / p
         for j in range(J):
             s.g[j] += ratio * H[hours[i], j]
 
@@ -142,14 +181,16 @@ def _gradient(hours: Bytes, x: Ints, H: Floats, alpha: Floats, s: _Scratch) -> N
 @step
 def _likelihood(x: Ints, p: Floats) -> float:
     """``Σ x ln p``. Most counts are 1 or 2, and those share one logarithm."""
-    L, product = 0.0, 1.0
+    L = 0.0
+    product = 1.0
     for i in range(len(x)):
         if x[i] > 2:
             L += x[i] * math.log(p[i])
             continue
         product *= p[i] * (p[i] if x[i] == 2 else 1.0)
         if product < 1e-200:
-            L, product = L + math.log(product), 1.0
+            L += math.log(product)
+            product = 1.0
     return L + math.log(product)
 
 
@@ -160,7 +201,8 @@ def _newton(
     """One step on ``w Σα − Σ x ln Hα`` over ``α ≥ 0``, whose minimum lies on the simplex."""
     J = len(s.layers)
     for j in range(J):
-        s.y[j], s.b[j] = alpha[j], 2 * s.g[j] - w
+        s.y[j] = alpha[j]
+        s.b[j] = 2 * s.g[j] - w
         for k in range(j + 1):
             s.A[j, k] = 0.0
     for i in range(len(x)):
@@ -172,7 +214,8 @@ def _newton(
     _least_squares(subset, s)
 
     # A step that takes less than half off every p is sure to descend, so no line search is needed.
-    length, steep = 1.0, False
+    length = 1.0
+    steep = False
     for j in range(J):
         steep |= s.y[j] < 0.55 * alpha[j]
     for i in range(len(x) if steep else 0):
@@ -197,7 +240,9 @@ def _maximise(
 
     From any ``α`` the optimum is at most ``w ln max(g / w)`` higher (Cover, 1984).
     """
-    alpha, L, gap = s.alpha[subset], 0.0, 0.0
+    alpha = s.alpha[subset]
+    L = 0.0
+    gap = 0.0
     for count in range(_NEWTON_STEPS):
         _gradient(hours, x, H, alpha, s)
         gap = 0.0
@@ -224,8 +269,10 @@ def _maximise(
 @step
 def _inherit(subset: int, s: _Scratch) -> int:
     """Take the bound and starting shares of the tightest superset, which is returned."""
-    J, parent = len(s.layers), subset
-    s.bound[subset], s.bic[subset] = np.inf, np.inf
+    J = len(s.layers)
+    parent = subset
+    s.bound[subset] = np.inf
+    s.bic[subset] = np.inf
     for j in range(J):
         if s.bound[subset | 1 << j] < s.bound[parent]:
             parent = subset | 1 << j
@@ -236,7 +283,9 @@ def _inherit(subset: int, s: _Scratch) -> int:
 @step
 def _start_from(parent: int, subset: int, s: _Scratch) -> bool:
     """Set a subset's first shares, and tell whether they are the parent's optimum unchanged."""
-    J, total, same = len(s.layers), 0.0, s.bic[parent] < np.inf
+    J = len(s.layers)
+    total = 0.0
+    same = s.bic[parent] < np.inf
     for j in range(J):
         same &= bool(subset >> j & 1) or s.alpha[parent, j] == 0
     for j in range(J):
@@ -251,7 +300,10 @@ def _start_from(parent: int, subset: int, s: _Scratch) -> bool:
 @step
 def _best_subset(hours: Bytes, x: Ints, H: Floats, ln_H: Floats, subsets: Ints, s: _Scratch) -> int:
     """Branch and bound, from large subsets to small: no subset is likelier than its supersets."""
-    J, w, ceiling = len(s.layers), 0.0, 0.0
+    # First the subsets of one layer, which need no fit. `g` holds their likelihoods.
+    J = len(s.layers)
+    w = 0.0
+    ceiling = 0.0  # L if each bin had the layer that suits it best.
     for j in range(J):
         s.g[j] = 0.0
     for i in range(len(x)):
@@ -259,17 +311,22 @@ def _best_subset(hours: Bytes, x: Ints, H: Floats, ln_H: Floats, subsets: Ints, 
         for j in range(J):
             s.g[j] += x[i] * ln_H[hours[i], j]
             top = max(top, ln_H[hours[i], j])
-        w, ceiling = w + x[i], ceiling + x[i] * top
-    ln_w, least = math.log(w), np.inf
+        w += x[i]
+        ceiling += x[i] * top
+    ln_w = math.log(w)
+    least = np.inf
     for j in range(J):
-        s.alpha[1 << j, j], s.bic[1 << j] = 1.0, ln_w - 2 * s.g[j]
+        s.alpha[1 << j, j] = 1.0
+        s.bic[1 << j] = ln_w - 2 * s.g[j]
         least = min(least, s.bic[1 << j])
 
     # Most small ties stop here: a second layer would not pay even if each bin had its best.
     rivals = J if 2 * ln_w - 2 * ceiling >= least else len(subsets)
     for row in range(rivals - 1, J - 1, -1):
-        subset, penalty = subsets[row, 0], subsets[row, 1] * ln_w
-        parent, needed = _inherit(subset, s), (penalty - least - SAME_BIC) / 2
+        subset = subsets[row, 0]
+        penalty = subsets[row, 1] * ln_w
+        parent = _inherit(subset, s)
+        needed = (penalty - least - SAME_BIC) / 2
         if parent == subset:
             needed = -np.inf  # The full set's optimum is the first bound for all the others.
         if _start_from(parent, subset, s):
@@ -297,9 +354,10 @@ def _bic_shares(
     out: Floats,
 ) -> None:
     for tie in range(len(out)):
-        a, b = offsets[tie], offsets[tie + 1]
-        if a < b:
-            best = _best_subset(hours[a:b], x[a:b], H, ln_H, subsets, s)
+        start = offsets[tie]
+        end = offsets[tie + 1]
+        if start < end:
+            best = _best_subset(hours[start:end], x[start:end], H, ln_H, subsets, s)
             for j in range(len(s.layers)):
                 out[tie, j] = s.alpha[best, j]
 

@@ -1,11 +1,19 @@
 """The peaks of a tie's energy spectrum (Shinkuma, Sugimoto and Inagaki, 2017).
 
-With contact minutes ``T_1 < … < T_m``, ``N = T_m − T_1 + 1`` and ``f = k / N``,
+With contact minutes ``T_1 < … < T_m``, ``N = T_m − T_1 + 1`` and ``θ_j = 2π (T_j − T_1) / N``,
 
-    E(k) = exp(−4π²σ²f²) · |Σ_j exp(−2πi f T_j)|²,    k = 1 … ⌊N/2⌋.
+    E(k) = exp(−decay · k²) · power(k),    power(k) = |Σ_j exp(i k θ_j)|²,    k = 1 … ⌊N/2⌋,
 
-``E(k)`` is at most ``m² exp(−4π²σ²f²)``, so a scan from ``k = 1`` can stop, with the exact answer,
-once that bound is under the smallest peak that it keeps.
+where ``decay = (2πσ / N)²``. The power is at most ``m²``, so a scan from ``k = 1`` can stop, with
+the exact answer, once that is too little for a bin to pass the smallest peak that it keeps.
+
+The scan takes the bins in blocks of 128. A block's centre ``c`` lies between two bins, so its bins
+are ``c ± (d + ½)`` for ``d = 0 … 63``, and a contact adds to each
+
+    exp(i c θ) · (cos (d + ½)θ ± i sin (d + ½)θ).
+
+The first factor is the contact's *phase*, which one multiplication takes to the next block. The
+cosines and sines are its *waves*. They are the same in every block, and on both sides of a centre.
 """
 
 import math
@@ -18,10 +26,13 @@ from streamproc.arrays import Floats, Ints
 from streamproc.maths.histories import Histories
 from streamproc.maths.kernels import fma, in_parallel, kernel, step
 
-FLOOR = 1e-9
+FLOOR = 1e-9  # The least energy of a peak. Under it lies rounding noise.
 LEAST_CYCLES = 4  # A period that fits fewer times in a span says little.
 _SCAN_LIMIT = 1024  # Past this many minutes an FFT is quicker than the scan.
-_HALF = 64  # The scan takes the bins in blocks, this many on either side of a centre.
+_HALF = 64  # The bins on either side of a block's centre.
+_BLOCK = 2 * _HALF
+_GROUP = 4  # Contacts that are added at a time, which keeps the processor's multipliers busy.
+_CHAINS = 8  # Waves that are worked out at a time, for the same reason.
 
 Complexes = NDArray[np.complex128]
 
@@ -30,16 +41,37 @@ class Peaks(NamedTuple):
     """One row a tie, largest peak first. Where a tie has no more peaks, both are 0."""
 
     energy: Floats
-    cycles: Ints
+    cycles: Ints  # The peak's bin, k.
+
+
+class _Scratch(NamedTuple):
+    """Working arrays, shared by the ties of one call."""
+
+    waves: Floats  # For each contact in turn, 64 cosines and then 64 sines.
+    phases: Complexes  # Each contact's phase at the centre of the current block.
+    turns: Complexes  # The factor that takes each phase to the next block.
+    sums: Floats  # Over the contacts: the waves times the real, and then the imaginary phase.
+    power: Floats  # Of the last two bins of the block before, and then of the block's own.
 
 
 def largest_peaks(minutes: Histories, n: int, sigma: float) -> Peaks:
-    """The ``n`` largest peaks of each tie, from its distinct contact minutes."""
+    """The largest peaks of each tie's spectrum.
+
+    Parameters
+    ----------
+    minutes
+        Each tie's distinct contact minutes.
+    n
+        The number of peaks.
+    sigma
+        The width of a pulse, in minutes.
+    """
     sizes = minutes.sizes()
     peaks = Peaks(np.zeros((len(sizes), n)), np.zeros((len(sizes), n), np.int64))
 
     def search(start: int, stop: int) -> None:
-        energy, cycles = peaks.energy[start:stop], peaks.cycles[start:stop]
+        energy = peaks.energy[start:stop]
+        cycles = peaks.cycles[start:stop]
         _scan_ties(minutes.offsets[start : stop + 1], minutes.times, sigma, energy, cycles)
         for tie in np.flatnonzero(sizes[start:stop] > _SCAN_LIMIT).tolist():
             T = minutes.between(start + tie, start + tie + 1).times
@@ -49,154 +81,181 @@ def largest_peaks(minutes: Histories, n: int, sigma: float) -> Peaks:
     return peaks
 
 
-@step
-def _keep_peaks(
-    power: Floats, k: int, last: int, decay: float, energy: Floats, cycles: Ints
-) -> None:
-    """Merge the peaks of ``E = power · exp(−decay k²)`` into the largest so far.
-
-    ``power[0]`` is bin ``k``. It and ``power[-1]`` are only there as neighbours.
-    """
-    undamp = math.exp(decay * (k + 1) ** 2)
-    steepest = math.exp(-decay * (2 * (k + len(power)) + 1))
-    least = max(energy[-1], FLOOR) * undamp
-    for i in range(max(1, 1 - k), min(len(power) - 1, last - k + 1)):
-        if power[i] < least:
-            continue
-        at = k + i
-        before, after = power[i - 1] if at > 1 else -1.0, power[i + 1] if at < last else -1.0
-        if power[i] <= before or power[i] < after * steepest:  # No damping could make it a peak.
-            continue
-        E = power[i] * math.exp(-decay * at**2)
-        if energy[-1] >= E or E < FLOOR:
-            continue
-        if (
-            before * math.exp(-decay * (at - 1) ** 2)
-            < E
-            >= after * math.exp(-decay * (at + 1) ** 2)
-        ):
-            rank = len(energy) - 1
-            while rank > 0 and energy[rank - 1] < E:
-                energy[rank], cycles[rank] = energy[rank - 1], cycles[rank - 1]
-                rank -= 1
-            energy[rank], cycles[rank] = E, at
-            least = max(energy[-1], FLOOR) * undamp
+@kernel
+def _scan_ties(offsets: Ints, minutes: Ints, sigma: float, energy: Floats, cycles: Ints) -> None:
+    room = _whole_groups(min(_SCAN_LIMIT, offsets[-1] - offsets[0]))
+    s = _Scratch(
+        waves=np.zeros(room * _BLOCK),
+        phases=np.empty(room, np.complex128),
+        turns=np.empty(room, np.complex128),
+        sums=np.empty(2 * _BLOCK),
+        power=np.zeros(2 + _BLOCK),
+    )
+    for tie in range(len(energy)):
+        T = minutes[offsets[tie] : offsets[tie + 1]]
+        if 2 <= len(T) <= _SCAN_LIMIT:
+            _scan(T, sigma, s, energy[tie], cycles[tie])
 
 
 @step
-def _set_phases(T: Ints, N: int, around: Floats, centre: Complexes, turn: Complexes) -> None:
-    """With ``θ = 2πT/N``: cosines and then sines of the angles ``(d + ½)θ`` from a block's centre
-    to its bins, the phase at the first centre, and the turn from one centre to the next."""
+def _scan(T: Ints, sigma: float, s: _Scratch, energy: Floats, cycles: Ints) -> None:
+    """Find one tie's largest peaks, block by block."""
+    m = len(T)
+    N = T[-1] - T[0] + 1
+    last_bin = N // 2 if m > 2 else min(N // 2, 1)  # Two contacts give a spectrum that only falls.
+    decay = (2 * math.pi * sigma / N) ** 2
+    _start_scan(T, N, s)
+    for first_bin in range(1, last_bin + 2, _BLOCK):
+        # A bin is judged once both its neighbours are known, so the block before left one over.
+        needed = max(energy[-1], FLOOR) * math.exp(decay * (first_bin - 1) ** 2)
+        if needed > m * m:
+            break
+        s.power[0] = s.power[-2]
+        s.power[1] = s.power[-1]
+        is_left_over_high = s.power[1] >= needed
+        for i in range(2 * _BLOCK):
+            s.sums[i] = 0.0
+        sample = 0 if is_left_over_high else _sample_size(m, needed, energy[-1])
+        _add_contacts(0, sample, s.waves, s.phases, s.sums)
+        if sample and not _find_power(s.sums, s.power[2:], (math.sqrt(needed) - m + sample) ** 2):
+            s.power[-1] = 0.0  # The other contacts could not make up the rest, even all in phase.
+        else:
+            _add_contacts(sample, m, s.waves, s.phases, s.sums)
+            if _find_power(s.sums, s.power[2:], needed) or is_left_over_high:
+                _keep_peaks(s.power, first_bin - 2, last_bin, decay, energy, cycles)
+        for j in range(m):
+            s.phases[j] *= s.turns[j]
+
+
+@step
+def _whole_groups(contacts: int) -> int:
+    return (contacts + _GROUP - 1) // _GROUP * _GROUP
+
+
+@step
+def _start_scan(T: Ints, N: int, s: _Scratch) -> None:
+    """Set each contact's waves and turn, and its phase in the first block."""
     for j in range(len(T)):
-        angle = math.pi * (T[j] - T[0]) / N
-        half, row = complex(math.cos(angle), math.sin(angle)), around[2 * _HALF * j :]
-        fine = whole = half * half
-        for _ in range(3):
-            whole *= whole
-        phase = half
-        for d in range(8):
-            row[d], row[_HALF + d] = phase.real, phase.imag
-            phase *= fine
-        for d in range(_HALF - 8):  # Eight chains at once, which the processor runs side by side.
-            c, s = row[d], row[_HALF + d]
-            row[d + 8], row[_HALF + d + 8] = (
-                c * whole.real - s * whole.imag,
-                c * whole.imag + s * whole.real,
-            )
-        edge = complex(row[_HALF - 1], row[2 * _HALF - 1])
-        centre[j] = edge * fine
-        turn[j] = edge * centre[j]
-    for j in range(len(T), len(centre)):
-        centre[j] = turn[j] = 0
+        half_theta = math.pi * (T[j] - T[0]) / N
+        half_bin = complex(math.cos(half_theta), math.sin(half_theta))
+        last_wave = _set_waves(half_bin, s.waves[_BLOCK * j :])  # exp(63.5 iθ)
+        s.phases[j] = last_wave * (half_bin * half_bin)  # exp(64.5 iθ)
+        s.turns[j] = last_wave * s.phases[j]  # exp(128 iθ)
+    for j in range(len(T), _whole_groups(len(T))):
+        s.phases[j] = 0  # These fill the last group, and add nothing.
 
 
 @step
-def _sum_phases(around: Floats, centre: Complexes, sums: Floats) -> None:
-    """Add the real and then the imaginary parts of the centre's phases, times each column of
-    ``around``. Four contacts at a time keep the processor's multipliers busy."""
-    for j in range(0, len(centre), 4):
-        p, q, r, s = centre[j], centre[j + 1], centre[j + 2], centre[j + 3]
-        rows = around[2 * _HALF * j :]
-        for d in range(2 * _HALF):
-            w, x, y, z = rows[d], rows[2 * _HALF + d], rows[4 * _HALF + d], rows[6 * _HALF + d]
-            re, im = d, 2 * _HALF + d
-            sums[re] = fma(p.real, w, fma(q.real, x, fma(r.real, y, fma(s.real, z, sums[re]))))
-            sums[im] = fma(p.imag, w, fma(q.imag, x, fma(r.imag, y, fma(s.imag, z, sums[im]))))
+def _set_waves(half_bin: complex, waves: Floats) -> complex:
+    """From ``exp(iθ/2)``, write the cosines and sines of ``(d + ½)θ``, and return the last pair."""
+    one_bin = half_bin * half_bin
+    wave = half_bin
+    for d in range(_CHAINS):
+        waves[d] = wave.real
+        waves[_HALF + d] = wave.imag
+        wave *= one_bin
+    eight_bins = one_bin
+    for _ in range(3):
+        eight_bins *= eight_bins
+    for d in range(_HALF - _CHAINS):
+        wave = complex(waves[d], waves[_HALF + d]) * eight_bins
+        waves[_CHAINS + d] = wave.real
+        waves[_HALF + _CHAINS + d] = wave.imag
+    return complex(waves[_HALF - 1], waves[_BLOCK - 1])
 
 
 @step
-def _power(sums: Floats, power: Floats, least: float) -> bool:
-    """``|Σ exp(ikθ)|²`` for a block of bins, and whether any reaches ``least``.
+def _sample_size(m: int, needed: float, peak: float) -> int:
+    """How many of the ``m`` contacts will likely show that a block stays under ``needed``, or 0.
 
-    The two bins at the same distance from the centre share their four sums, which halves the work.
+    ``n`` of them seldom sum to over ``c√n``, where ``c`` is taken from a peak that has been seen.
+    So this solves ``c√n + m − n < √needed``.
     """
+    c = 0.9 * math.sqrt(peak / m)
+    n = (c + math.sqrt(c * c + 4 * (m - math.sqrt(needed)))) ** 2 / 4
+    sample = _GROUP * int(n / _GROUP + 1)
+    return sample if sample < m - 2 else 0
+
+
+@step
+def _add_contacts(start: int, stop: int, waves: Floats, phases: Complexes, sums: Floats) -> None:
+    """Add these contacts' waves times their phases to the sums, a group at a time."""
+    for j in range(start, stop, _GROUP):
+        p = phases[j], phases[j + 1], phases[j + 2], phases[j + 3]
+        real = p[0].real, p[1].real, p[2].real, p[3].real
+        imaginary = p[0].imag, p[1].imag, p[2].imag, p[3].imag
+        rows = waves[_BLOCK * j :]
+        for i in range(_BLOCK):
+            wave = rows[i], rows[_BLOCK + i], rows[2 * _BLOCK + i], rows[3 * _BLOCK + i]
+            sums[i] = _add_products(sums[i], real, wave)
+            sums[_BLOCK + i] = _add_products(sums[_BLOCK + i], imaginary, wave)
+
+
+@step
+def _add_products(total: float, x: tuple[float, ...], y: tuple[float, ...]) -> float:
+    return float(fma(x[0], y[0], fma(x[1], y[1], fma(x[2], y[2], fma(x[3], y[3], total)))))
+
+
+@step
+def _find_power(sums: Floats, power: Floats, needed: float) -> bool:
+    """Set the power of a block's bins from the sums, and tell whether any reaches ``needed``."""
     reached = 0
     for d in range(_HALF):
-        cc, cs, sc, ss = sums[d], sums[_HALF + d], sums[2 * _HALF + d], sums[3 * _HALF + d]
-        above, below = (cc - ss) ** 2 + (sc + cs) ** 2, (cc + ss) ** 2 + (sc - cs) ** 2
-        power[_HALF + d], power[_HALF - 1 - d] = above, below
-        reached += (above >= least) | (below >= least)
+        real_cos = sums[d]
+        real_sin = sums[_HALF + d]
+        imaginary_cos = sums[_BLOCK + d]
+        imaginary_sin = sums[_BLOCK + _HALF + d]
+        above = (real_cos - imaginary_sin) ** 2 + (imaginary_cos + real_sin) ** 2
+        below = (real_cos + imaginary_sin) ** 2 + (imaginary_cos - real_sin) ** 2
+        power[_HALF + d] = above
+        power[_HALF - 1 - d] = below
+        reached += (above >= needed) | (below >= needed)
     return reached > 0
 
 
 @step
-def _sample_size(m: int, least: float, peak: float) -> int:
-    """How many of the ``m`` contacts will likely show that a block stays under ``least``, or 0.
+def _keep_peaks(
+    power: Floats, first_bin: int, last_bin: int, decay: float, energy: Floats, cycles: Ints
+) -> None:
+    """Merge the peaks among these bins into the largest so far.
 
-    ``n`` of them seldom sum to over ``c√n``, so this solves ``c√n + m − n < √least``.
+    ``power[0]`` is of ``first_bin``. It and ``power[-1]`` are only there as neighbours.
     """
-    c = 0.9 * math.sqrt(peak / m)
-    n = (c + math.sqrt(c * c + 4 * (m - math.sqrt(least)))) ** 2 / 4
-    some = 4 * int(n / 4 + 1)
-    return some if some < m - 2 else 0
-
-
-@kernel
-def _scan_ties(offsets: Ints, minutes: Ints, sigma: float, energy: Floats, cycles: Ints) -> None:
-    room = min(_SCAN_LIMIT, offsets[-1] - offsets[0]) + 3
-    around, phases = np.zeros(room * 2 * _HALF), np.empty((2, room), np.complex128)
-    sums, power = np.empty(4 * _HALF), np.zeros(2 * _HALF + 2)
-    for tie in range(len(energy)):
-        T = minutes[offsets[tie] : offsets[tie + 1]]
-        if 2 <= len(T) <= _SCAN_LIMIT:
-            centre, turn = phases[0, : (len(T) + 3) // 4 * 4], phases[1, : (len(T) + 3) // 4 * 4]
-            _scan(T, sigma, around, centre, turn, sums, power, energy[tie], cycles[tie])
+    undamping = math.exp(decay * (first_bin + 1) ** 2)
+    steepest_damping = math.exp(-decay * (2 * (first_bin + len(power)) + 1))  # From bin to bin.
+    needed = max(energy[-1], FLOOR) * undamping
+    for i in range(max(1, 1 - first_bin), min(len(power) - 1, last_bin - first_bin + 1)):
+        if power[i] < needed:
+            continue
+        k = first_bin + i
+        before = power[i - 1] if k > 1 else -1.0
+        after = power[i + 1] if k < last_bin else -1.0
+        if power[i] <= before or power[i] < after * steepest_damping:
+            continue  # No damping could make it a peak.
+        E = power[i] * math.exp(-decay * k**2)
+        if energy[-1] >= E or E < FLOOR:
+            continue
+        E_before = before * math.exp(-decay * (k - 1) ** 2)
+        if E_before < E and after * math.exp(-decay * (k + 1) ** 2) <= E:
+            _insert_peak(E, k, energy, cycles)
+            needed = max(energy[-1], FLOOR) * undamping
 
 
 @step
-def _scan(
-    T: Ints,
-    sigma: float,
-    around: Floats,
-    centre: Complexes,
-    turn: Complexes,
-    sums: Floats,
-    power: Floats,
-    energy: Floats,
-    cycles: Ints,
-) -> None:
-    m, N = len(T), T[-1] - T[0] + 1
-    last = N // 2 if m > 2 else min(N // 2, 1)  # Two contacts give a spectrum that only falls.
-    decay = (2 * math.pi * sigma / N) ** 2
-    _set_phases(T, N, around, centre, turn)
-    # `power` starts at bin k. It opens with the last two bins of the block before.
-    for k in range(-1, last, 2 * _HALF):
-        least = max(energy[-1], FLOOR) * math.exp(decay * (k + 1) ** 2)
-        if least > m * m:
-            break
-        power[0], power[1] = power[-2], power[-1]
-        for d in range(4 * _HALF):
-            sums[d] = 0.0
-        some = _sample_size(m, least, energy[-1]) if power[1] < least else 0
-        _sum_phases(around, centre[:some], sums)
-        if some and not _power(sums, power[2:], (math.sqrt(least) - (m - some)) ** 2):
-            power[-1] = 0.0  # The other contacts could not make up the rest, even all in phase.
-        else:
-            _sum_phases(around[2 * _HALF * some :], centre[some:], sums)
-            if _power(sums, power[2:], least) or power[1] >= least:
-                _keep_peaks(power, k, last, decay, energy, cycles)
-        for j in range(m):
-            centre[j] *= turn[j]
+def _insert_peak(E: float, k: int, energy: Floats, cycles: Ints) -> None:
+    """Put a peak in its rank. The smallest drops out."""
+    rank = len(energy) - 1
+    while rank > 0 and energy[rank - 1] < E:
+        energy[rank] = energy[rank - 1]
+        cycles[rank] = cycles[rank - 1]
+        rank -= 1
+    energy[rank] = E
+    cycles[rank] = k
+
+
+@kernel
+def _keep_all_peaks(E: Floats, energy: Floats, cycles: Ints) -> None:
+    _keep_peaks(E, 0, len(E) - 2, 0.0, energy, cycles)
 
 
 def _spectrum_by_fft(T: Ints, sigma: float) -> Floats:
@@ -216,7 +275,7 @@ def _spectrum_by_fft(T: Ints, sigma: float) -> Floats:
     if samples < N:
         transform = scipy.fft.rfft(sample_pulses(T * (samples / N), sigma * samples / N, samples))
         E = np.abs(transform[1 : bins + 1]) ** 2
-    else:
+    else:  # Narrow pulses need a sample in each minute, so transform the minutes and then damp.
         transform = scipy.fft.rfft(np.bincount(T).astype(np.float64))
         f = np.arange(1, bins + 1) / N
         E = np.abs(transform[1 : bins + 1]) ** 2 * np.exp(-((2 * math.pi * sigma * f) ** 2))
@@ -231,20 +290,29 @@ def pulse_reach(width: float) -> int:
 
 @kernel
 def sample_pulses(centres: Floats, width: float, samples: int) -> Floats:
-    """Gaussians of unit area on a circle of samples."""
-    signal, reach = np.zeros(samples), pulse_reach(width)
-    decay, area = 1 / (2 * width**2), width * math.sqrt(2 * math.pi)
-    change = math.exp(-2 * decay)
+    """The sum of Gaussians of unit area, on a circle of samples.
+
+    Parameters
+    ----------
+    centres, width
+        Of the Gaussians, in samples.
+    samples
+        The length of the circle.
+    """
+    signal = np.zeros(samples)
+    reach = pulse_reach(width)
+    decay = 1 / (2 * width**2)
+    area = width * math.sqrt(2 * math.pi)
+    # From one sample to the next a Gaussian changes by a ratio, and that ratio by a constant.
+    ratio_change = math.exp(-2 * decay)
     for centre in centres:
         start = int(centre) - reach
-        gauss = math.exp(-decay * (start - centre) ** 2) / area
-        ratio, at = math.exp(-decay * (2 * (start - centre) + 1)), start % samples
+        height = math.exp(-decay * (start - centre) ** 2) / area
+        ratio = math.exp(-decay * (2 * (start - centre) + 1))
+        at = start % samples
         for _ in range(2 * reach + 2):
-            signal[at] += gauss
-            gauss, ratio, at = gauss * ratio, ratio * change, at + 1 if at + 1 < samples else 0
+            signal[at] += height
+            height *= ratio
+            ratio *= ratio_change
+            at = at + 1 if at + 1 < samples else 0
     return signal
-
-
-@kernel
-def _keep_all_peaks(E: Floats, energy: Floats, cycles: Ints) -> None:
-    _keep_peaks(E, 0, len(E) - 2, 0.0, energy, cycles)

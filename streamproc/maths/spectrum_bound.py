@@ -25,17 +25,18 @@ _CEILING = 1  # In sixteenths of a contact, rounded up.
 _CHANGES = 2  # The minutes that have been added or dropped since the bound was made.
 _EDGES = 3
 
-LEAST_MINUTES = 100  # A smaller tie is as quick to scan.
+_LEAST_MINUTES = 128  # A smaller tie is as quick to scan.
 _LEAST_SPAN = 5000  # In units of sigma. So is a shorter one.
-_BOUND_COST = 600  # Making a bound takes as long as scanning a tie of this many minutes.
+_BOUND_COST = 700  # Making a bound takes as long as scanning a tie of this many minutes.
 _FEW_CHANGES = 3  # A tie with more changes in one refit is in a backlog, and would outrun a bound.
-_BAND_BINS = 64  # The bands together are this many bins wide when they are made.
-_MOST_BINS = 4 * _BAND_BINS  # They hold more as the tie's span grows.
+_BAND_BINS = 32  # The bands together are this many bins wide when they are made.
+_MOST_BINS = 256  # They hold more as the tie's span grows. Past this, a scan is as quick.
 _OVERSAMPLING = 3
 _MOST_SAMPLES = 1 << 23
 
-_SINE_TERMS = tuple((-1) ** i / math.factorial(2 * i + 1) for i in range(6, -1, -1))
-_COSINE_TERMS = tuple((-1) ** i / math.factorial(2 * i) for i in range(7, -1, -1))
+# The coefficients of the Taylor series, in powers of x².
+_COSINE_TERMS = tuple((-1) ** i / math.factorial(2 * i) for i in range(8))
+_SINE_TERMS = tuple((-1) ** i / math.factorial(2 * i + 1) for i in range(8))
 
 
 class Bounds(NamedTuple):
@@ -71,7 +72,7 @@ def updated_peaks(
         The width of a pulse, in minutes.
     """
     sizes = minutes.sizes()
-    is_busy = (sizes >= LEAST_MINUTES) & (minutes.last() - minutes.first() >= _LEAST_SPAN * sigma)
+    is_busy = (sizes >= _LEAST_MINUTES) & (minutes.last() - minutes.first() >= _LEAST_SPAN * sigma)
     peaks = Peaks(np.zeros((len(sizes), n)), np.zeros((len(sizes), n), np.int64))
     must_scan = ~is_busy
     kept = []
@@ -119,7 +120,7 @@ def make_bound(T: Ints, sigma: float) -> Ints:
     grid = _OVERSAMPLING * int(T[-1] - T[0] + 1)
     # Above this frequency, all the contacts in phase would not reach a likely ceiling.
     highest = math.sqrt(math.log(math.sqrt(m) / 1.5) / 2) / (math.pi * sigma)
-    samples = scipy.fft.next_fast_len(math.ceil(2 * highest * grid), real=True)
+    samples = _quick_length(2 * highest * grid)
     if samples > _MOST_SAMPLES:
         return np.zeros(0, np.int64)
     centres = (T - T.mean()) * (samples / grid)
@@ -137,6 +138,12 @@ def make_bound(T: Ints, sigma: float) -> Ints:
     ceiling = max(level + error, m * math.exp(-decay * len(tops) ** 2))
     edges = np.flatnonzero(np.diff(tops > level, prepend=False, append=False))
     return np.concatenate([[grid, math.ceil(16 * ceiling), 0], np.diff(edges, prepend=0)])
+
+
+def _quick_length(least: float) -> int:
+    """The next length that is 5 to 8 times a power of two. Those have the quickest FFTs."""
+    unit = 1 << int(least).bit_length() - 3
+    return math.ceil(least / unit) * unit
 
 
 @kernel
@@ -249,13 +256,15 @@ def _cosine_and_sine(angle: float) -> tuple[float, float]:
     It takes the Taylor series at a quarter of the angle, and doubles the angle twice.
     """
     x = angle / 4
-    cosine = 0.0
-    for term in _COSINE_TERMS:
-        cosine = fma(cosine, x * x, term)
-    sine = 0.0
-    for term in _SINE_TERMS:
-        sine = fma(sine, x * x, term)
-    sine *= x
-    for _ in range(2):
-        cosine, sine = fma(cosine, cosine, -sine * sine), 2 * cosine * sine
-    return cosine, sine
+    cosine = _polynomial(x * x, _COSINE_TERMS)
+    sine = x * _polynomial(x * x, _SINE_TERMS)
+    half_cosine = fma(cosine, cosine, -sine * sine)
+    half_sine = 2 * cosine * sine
+    return fma(half_cosine, half_cosine, -half_sine * half_sine), 2 * half_cosine * half_sine
+
+
+@step
+def _polynomial(x: float, c: tuple[float, ...]) -> float:
+    """With eight coefficients. A loop over them would keep the caller's from being vectorised."""
+    higher = fma(fma(fma(c[7], x, c[6]), x, c[5]), x, c[4])
+    return float(fma(fma(fma(fma(higher, x, c[3]), x, c[2]), x, c[1]), x, c[0]))

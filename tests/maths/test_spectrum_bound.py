@@ -34,7 +34,7 @@ def draw(rng, kind, count, span):
 
 
 @settings(max_examples=60)
-@given(seeds, kinds, st.sampled_from([110, 400, 3000]), st.sampled_from([1.0, 4.0, 10.0]))
+@given(seeds, kinds, st.sampled_from([150, 400, 3000]), st.sampled_from([1.0, 4.0, 10.0]))
 def test_the_spectrum_is_under_the_ceiling_outside_the_bands(seed, kind, count, sigma):
     T = draw(np.random.default_rng(seed), kind, count, int(5000 * sigma))
     grid, ceiling, _, *gaps = make_bound(T, sigma)
@@ -48,7 +48,7 @@ def test_the_spectrum_is_under_the_ceiling_outside_the_bands(seed, kind, count, 
 
 
 @settings(max_examples=40)
-@given(seeds, kinds, st.sampled_from([110, 400, 1500]), st.sampled_from([3, 10]))
+@given(seeds, kinds, st.sampled_from([150, 400, 1500]), st.sampled_from([3, 10]))
 def test_peaks_equal_a_full_scan_through_any_changes(seed, kind, count, n):
     rng = np.random.default_rng(seed)
     minutes = draw(rng, kind, count, 60_000)
