@@ -13,7 +13,7 @@ from streamproc.maths.spectrum_bound import Bounds, make_bound, updated_peaks
 
 START = 28_000_000
 seeds = st.integers(0, 2**32 - 1)
-kinds = st.sampled_from(["random", "office", "clockwork", "bursts", "two ends"])
+kinds = st.sampled_from(["random", "mornings", "clockwork", "bursts", "two ends"])
 
 
 def one_tie(minutes):
@@ -22,8 +22,8 @@ def one_tie(minutes):
 
 def draw(rng, kind, count, span):
     minutes = rng.integers(0, span, count)
-    if kind == "office":
-        minutes = minutes // 1440 * 1440 + rng.integers(540, 1020, count)
+    if kind == "mornings":
+        minutes = minutes // 1440 * 1440 + rng.integers(540, 780, count)
     elif kind == "clockwork":
         minutes = minutes // 180 * 180
     elif kind == "bursts":
@@ -100,10 +100,10 @@ def feed(minutes, first, at_a_time):
 
 
 def test_a_busy_tie_is_seldom_scanned_in_a_steady_feed(work):
-    feed(draw(np.random.default_rng(0), "office", 500, 260_000), first=400, at_a_time=1)
+    feed(draw(np.random.default_rng(0), "mornings", 500, 260_000), first=400, at_a_time=1)
     assert work["scans"] + work["bounds"] <= 10
 
 
 def test_a_backlog_makes_no_bounds(work):
-    feed(draw(np.random.default_rng(0), "office", 500, 260_000), first=200, at_a_time=100)
+    feed(draw(np.random.default_rng(0), "mornings", 500, 260_000), first=200, at_a_time=100)
     assert work == {"scans": 3, "bounds": 0}

@@ -27,6 +27,12 @@ from tests.measures.events import (
 )
 
 FIRST_RELEASE = "51c38d6"
+OLD_COMMAND = """
+import sys, streamproc.cli.main
+newer_flag = sys.argv.index("--trim-after")
+del sys.argv[newer_flag : newer_flag + 2]
+streamproc.cli.main.main()
+"""
 OLD_PROCESSOR = """
 import sys, polars, streamproc
 with streamproc.Processor(state=sys.argv[1], basis=sys.argv[2], timezone="UTC", window="6w") as p:
@@ -103,24 +109,23 @@ def test_two_workers_are_upgraded_one_at_a_time_under_a_running_feed(site, old_p
             eventually(lambda w=worker, n=enough: sum(w.metric("streamproc_contacts_total")) > n)
         assert all(worker.process.poll() is None for worker in workers)
 
-    def start(name, python):
-        launcher = *python, "-m", "streamproc"
-        return site.worker("--basis", BASIS, name=name, launcher=launcher).ready()
+    def start(name, **options):
+        return site.worker("--basis", BASIS, name=name, **options).ready()
 
-    old = [start(name, old_python) for name in ("first", "second")]
+    old = [start(name, launcher=(*old_python, "-c", OLD_COMMAND)) for name in ("first", "second")]
     with ThreadPoolExecutor(1) as pool:
         feeding = pool.submit(feed)
         try:
             share_the_feed(*old)
             old[0].stop()
-            first = start("first", [sys.executable])
+            first = start("first")
             share_the_feed(first, old[1])
             first.stop()  # Its shards go back to the old worker, with its frames and checkpoints.
             share_the_feed(old[1])
             first.start()
             share_the_feed(first.ready(), old[1])
             old[1].stop()
-            share_the_feed(first, start("second", [sys.executable]))
+            share_the_feed(first, start("second"))
         finally:
             is_upgraded.set()
         feeding.result()
