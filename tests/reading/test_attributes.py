@@ -78,6 +78,17 @@ def test_durations(both):
     assert rejects == [(index, "bad_duration") for index in (11, 12, 13)]
 
 
+def test_a_point_that_may_mark_thousands_is_refused(read):
+    def durations(*cells):
+        log = "from;to;time;length\n" + "".join(f"a;b;{T};{cell}\n" for cell in cells)
+        return read(log, duration="length").table["duration"].to_list()
+
+    with pytest.raises(StreamprocError, match="thousands"):
+        durations("1.250", "45")
+    assert durations("1.250", "45.000", "0") == [1, 45, 0]
+    assert durations("1.250", "45", "0.5") == [1, 45, 0]
+
+
 def test_typed_durations(read):
     records = [event(length=timedelta(seconds=90)), event(length=None)]
     assert read(pl.DataFrame(records), duration="length").table["duration"].to_list() == [90, None]

@@ -193,6 +193,20 @@ def test_the_advice_for_asterisk_works(read):
     assert (log.contacts, log.rejected) == ([("201", "202", T)], {"unanswered": 2})
 
 
+def test_a_column_of_clocks_needs_one_of_dates(read):
+    log = "date,time,from,to\n{},10:00,a,b\n".format
+    assert "no dates beside them" in refusal(read, log("45299"))
+    assert read(log("2024-01-08")).contacts == [("a", "b", T)]
+    assert read(log("24-01-08"), time_format="%y-%m-%d %H:%M").contacts == [("a", "b", T)]
+
+
+def test_int96_is_utc_unless_another_zone_is_given(read):
+    def first(**options):
+        return read(FOLDER / "spark_int96", "Europe/Paris", **options).contacts[0][2]
+
+    assert (first(), first(input_timezone="Europe/Paris")) == (T, T - 3600)
+
+
 def test_a_zone_in_the_header(read, feed):
     log = "from,to,{}\na,b,2024-01-08 10:00\n".format
     assert read(log("startUtc"), "Asia/Tokyo", time="3").contacts == [("a", "b", T)]

@@ -167,6 +167,11 @@ def _heading(
     """Choose columns, and refuse a choice that their first values speak against."""
     columns = fields.choose_columns(name, wanted, names, options)
     columns |= time_columns.date_and_clock(columns, names, values)
+    if "date" not in columns and time_columns.holds_only_clocks(values[columns["time"]]):
+        raise StreamprocError(
+            f"{name} has only clocks in column {names[columns['time']]}, and no dates beside them. "
+            "Choose another with --time, or save the column before it as dates like 2024-01-08."
+        )
     problem = None
     for role, pattern in format_of(options).expects.items():
         cells = values[columns[role]]
@@ -181,7 +186,9 @@ def _heading(
     if problem:
         pairs = list(zip(names, values, strict=True))[:30]
         shown = ", ".join(f"{column[:40]} = {cells[0][:40]!r}" for column, cells in pairs if cells)
+        known = "" if options.format else ", or name a known export with --format"
         raise StreamprocError(
-            f"{name} {problem}. Give --source, --target and --time. The first values are: {shown}."
+            f"{name} {problem}. Give --source, --target and --time{known}. "
+            f"The first values are: {shown}."
         )
     return Heading(options, names, values, columns)

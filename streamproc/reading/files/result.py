@@ -15,6 +15,7 @@ from streamproc.reading.files.table import Table
 from streamproc.reading.files.text import wrong_encoding
 from streamproc.reading.rows import RowOutcome, Rows
 from streamproc.reading.rules import Rules
+from streamproc.reading.values.durations import count_points, may_have_thousands_points
 from streamproc.reading.values.written import DayOrder, patterns_for
 from streamproc.units import DAY
 
@@ -38,6 +39,7 @@ class TableResult:
         self.first_time: object = None
         self.stray_span: tuple[int, int] | None = None
         self._scratch = scratch
+        self._points: Counter[str] = Counter()
         self.rows_by_day: Counter[int] = Counter()  # Of all rows with a readable time.
         self._examples: dict[RowOutcome, list[tuple[int, str]]] = {}
 
@@ -55,6 +57,8 @@ class TableResult:
             for contacts in rules.contacts(rows, values):
                 self.contacts.append(contacts)
             self._account(rows)
+            if rules.options.duration and self.table.kind.endswith("separated"):
+                self._points.update(count_points(rows.cells["duration"]))
             if self.first_time is None and values.has_time.any():
                 self.first_time = rows.cells["time"][int(values.has_time.argmax())]
             if progress:
@@ -104,6 +108,11 @@ class TableResult:
                 "could have the day or the month first. Give --time-format day-first or month-first"
                 + (", or the pattern: {!r} or {!r}".format(*patterns) if patterns else ""),
                 [RowOutcome.AMBIGUOUS_DATE],
+            )
+        if may_have_thousands_points(self._points):
+            raise StreamprocError(
+                f"{self.table.name} has durations such as 1.250, whose point could mark thousands "
+                "or decimals. Save them as whole seconds, with no separator."
             )
         small = self.counts[RowOutcome.SMALL_NUMBER]
         if (

@@ -31,8 +31,9 @@ def _mostly(test: Callable[[str], object], cells: Sequence[str]) -> bool:
 
 
 def _is_date(cell: str) -> bool:
-    date = read_date(_WORKBOOK_PADDING.sub("", cell[:80]))
-    return date.day_first is not None or date.month_first is not None
+    text = _WORKBOOK_PADDING.sub("", cell[:80])
+    date = read_date(text)
+    return bool(_DATE.fullmatch(text)) or date.day_first is not None or date.month_first is not None
 
 
 def _is_clock(cell: str) -> bool:
@@ -68,6 +69,10 @@ def date_and_clock(
             if index in free and _mostly(_is_date, columns[index]):
                 return {"date": index}
     return {}
+
+
+def holds_only_clocks(cells: Sequence[str]) -> bool:
+    return _mostly(lambda cell: ":" in cell and _is_clock(cell), cells)
 
 
 def has_weight_third(columns: Columns, has_banner: bool) -> bool:

@@ -1,6 +1,7 @@
 """How long a contact lasted."""
 
 import re
+from collections.abc import Mapping
 
 import polars as pl
 
@@ -45,6 +46,19 @@ def read_durations(cells: pl.Series) -> tuple[pl.Series, Mask]:
     unreadable = ~is_empty & ~as_mask(numbers <= _LONGEST)
     known = numbers.set(~numbers.is_between(0, _LONGEST).fill_null(False), None)
     return known.cast(pl.UInt32), unreadable
+
+
+def count_points(cells: pl.Series) -> dict[str, int]:
+    """The evidence, to be summed over a file, of whether 1.250 means 1,250 seconds."""
+    with_point = cells.filter(cells.str.contains(".", literal=True))
+    either = int(with_point.str.contains(r"^\s*[1-9][0-9]{0,2}\.[0-9]{3}\s*$").sum())
+    without = cells.str.contains(r"^\s*[1-9][0-9,]*\s*$")
+    return {"1.250": either, "1.5": len(with_point) - either, "15": int(without.sum())}
+
+
+def may_have_thousands_points(evidence: Mapping[str, int]) -> bool:
+    """Whether every point has three digits after it, while other numbers have no point."""
+    return bool(evidence["1.250"] and evidence["15"] and not evidence["1.5"])
 
 
 def names_another_unit(column: str) -> bool:
