@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -106,6 +107,11 @@ class Result:
         """One row a tie, as in ``ties.parquet``."""
         return self.table.drop(DETAILS)
 
+    @property
+    def date(self) -> int:
+        """The Unix second that the outlooks and the people's columns speak of."""
+        return _date_of(self.table, self.report)
+
     def histograms(self) -> "csr_array":
         """Contacts by hour of the week: a row for each of `ties`, and 168 columns."""
         from scipy.sparse import csr_array
@@ -202,22 +208,28 @@ def load(folder: str | Path) -> Result:
             f"ties.parquet and basis.json in {folder} have different layers. "
             "Run the analysis again."
         )
+    report = _optional(folder / "report.json", _read_json) or {}
     people = _optional(folder / "people.parquet", _read_table)
     if people is None:
-        last = table["last"].dt.epoch("s").to_numpy().max(initial=0)
-        people = people_table(table, basis.names, (int(last) // DAY + 1) * DAY)
-    past = [_optional(folder / f"history/{name}.parquet", _read_table) for name in History._fields]
+        people = people_table(table, basis.names, _date_of(table, report))
     run = _optional(folder / "run.json", _read_json)
     if run is not None and "basis" in run["settings"]:
         run["settings"]["basis"] = str(folder.absolute() / "basis.json")
-    return Result(
-        table,
-        basis,
-        _optional(folder / "report.json", _read_json) or {},
-        people,
-        None if past[0] is None or past[1] is None else History(past[0], past[1]),
-        run,
-    )
+    return Result(table, basis, report, people, _read_history(folder / "history"), run)
+
+
+def _date_of(table: pl.DataFrame, report: dict[str, Any]) -> int:
+    """The report's date. Where there is none, the end of the day of the last contact."""
+    if date := report.get("network", {}).get("date"):
+        return int(datetime.fromisoformat(date).timestamp())
+    last = int(table["last"].dt.epoch("s").to_numpy().max(initial=0))
+    return (last // DAY + 1) * DAY
+
+
+def _read_history(folder: Path) -> History | None:
+    ties = _optional(folder / "ties.parquet", _read_table)
+    people = _optional(folder / "people.parquet", _read_table)
+    return None if ties is None or people is None else History(ties, people)
 
 
 def _optional(path: Path, read: Callable[[Path], T]) -> T | None:
