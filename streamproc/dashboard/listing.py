@@ -40,11 +40,15 @@ class Listing(NamedTuple):
         One for each item, and never NaN. Items with equal scores keep their order.
     table
         Makes the table of some of the items.
+    identities
+        Tells who or what some of the items are now. During a long download ties and people can
+        leave, and their rows and numbers be given to others.
     """
 
     items: Ints
     scores: NDArray[Any]
     table: Callable[[Ints], pl.DataFrame]
+    identities: Callable[[Ints], pl.Series]
 
     def page(self, page: Page) -> pl.DataFrame:
         return self.table(self.items[highest(self.scores, page)])
@@ -52,10 +56,13 @@ class Listing(NamedTuple):
     def slices(self) -> Iterator[pl.DataFrame]:
         """The whole list in order. There is at least one slice, and all have the same columns."""
         items = self.items[np.argsort(-self.scores, kind="stable")]
+        identities = self.identities(items)
         first = self.table(items[:SLICE_ROWS])
         yield first
-        for at in range(SLICE_ROWS, len(items), SLICE_ROWS):  # The layers may change meanwhile.
-            yield self.table(items[at : at + SLICE_ROWS]).match_to_schema(
+        for at in range(SLICE_ROWS, len(items), SLICE_ROWS):
+            some = items[at : at + SLICE_ROWS]
+            same = self.identities(some) == identities[at : at + SLICE_ROWS]
+            yield self.table(some[same.to_numpy()]).match_to_schema(
                 first.schema, missing_columns="insert", extra_columns="ignore"
             )
 

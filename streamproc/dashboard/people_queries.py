@@ -73,7 +73,7 @@ def found_people(mirror: TopicMirror, query: Search, indicators: Indicators | No
             return pl.DataFrame({"id": people.ids(numbers), "ties": people.degree[numbers]})
         return _named_people(mirror, numbers)
 
-    return Listing(found, scores, table)
+    return Listing(found, scores, table, people.ids)
 
 
 def search(mirror: TopicMirror, query: Search, indicators: Indicators | None = None) -> Answer:
@@ -110,12 +110,10 @@ def own_ties(mirror: TopicMirror, query: Person) -> Listing:
     return tie_listing(mirror, rows, scores_for(values, query.order))
 
 
-def _network(mirror: TopicMirror, rows: Ints, number: int) -> Answer:
-    """A person's strongest ties, and the ties among the people at their other ends."""
+def _network(mirror: TopicMirror, rows: Ints, number: int) -> tuple[Ints, Ints]:
+    """The rows of a person's strongest ties, and of the ties among those at their other ends."""
     strongest = rows[highest(mirror.ties["contacts"][rows], Page(limit=DRAWN_TIES))]
-    links = mirror.ties.rows_among(_other_ends(mirror, strongest, number))
-    ties = as_json(mirror, flat_ties(mirror, np.concatenate([strongest, links])))
-    return {"ties": ties[: len(strongest)], "links": ties[len(strongest) :]}
+    return strongest, mirror.ties.rows_among(_other_ends(mirror, strongest, number))
 
 
 def person(mirror: TopicMirror, query: Person) -> Answer:
@@ -126,6 +124,11 @@ def person(mirror: TopicMirror, query: Person) -> Answer:
     contacts = index["contacts"][rows]
     shares = {name: index.share(name)[rows] for name in mirror.layer_names()}
     listing = own_ties(mirror, query)
+    page = listing.items[highest(listing.scores, query)]
+    strongest, links = _network(mirror, rows, number) if query.network else (page[:0], page[:0])
+    needed = np.unique(np.concatenate([page, strongest, links]))
+    ties = dict(zip(needed, as_json(mirror, flat_ties(mirror, needed)), strict=True))
+    network = {"ties": [ties[row] for row in strongest], "links": [ties[row] for row in links]}
     return {
         "id": query.id,
         "total": len(listing.items),
@@ -135,6 +138,6 @@ def person(mirror: TopicMirror, query: Person) -> Answer:
             {"name": name, "ties": int(np.count_nonzero(own)), "weight": float(own @ contacts)}
             for name, own in shares.items()
         ],
-        "ties": as_json(mirror, listing.page(query)),
-        "network": _network(mirror, rows, number) if query.network else None,
+        "ties": [ties[row] for row in page],
+        "network": network if query.network else None,
     }

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
-from msgspec import msgpack, structs
+from msgspec import json, msgpack, structs
 from numpy.typing import NDArray
 
 from streamproc.arrays import Floats, Ints
@@ -185,12 +185,13 @@ class Packed:
         self._bytes[rows] = None
 
     def series(self, rows: Ints) -> list[pl.Series]:
-        unknown = [None] * len(self._columns)
-        ties = [msgpack.decode(packed) if packed else unknown for packed in self._bytes[rows]]
-        return [
-            pl.Series(column.name, [values[at] for values in ties], column.dtype)
-            for at, column in enumerate(self._columns)
+        schema = pl.Schema({column.name: column.dtype for column in self._columns})
+        ties = [
+            dict(zip(schema, msgpack.decode(packed), strict=True)) if packed else {}
+            for packed in self._bytes[rows]
         ]
+        # Polars reads lists from JSON several times faster than from Python's objects.
+        return pl.read_json(json.encode(ties), schema=schema).get_columns()
 
 
 def _struct_fields(column: Column) -> list[str]:

@@ -8,7 +8,7 @@ import polars as pl
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from streamproc.arrays import Floats, Ints
+from streamproc.arrays import Floats, Ints, Mask
 from streamproc.dashboard.listing import Answer, Listing, NotFound, Page
 from streamproc.dashboard.messages import COLUMNS, Count
 from streamproc.dashboard.mirror import TopicMirror
@@ -56,17 +56,14 @@ def flat_ties(mirror: TopicMirror, rows: Ints) -> pl.DataFrame:
 
 
 def tie_listing(mirror: TopicMirror, rows: Ints, scores: NDArray[np.floating]) -> Listing:
-    """A list of the ties in these rows, which ascend."""
+    """A list of the ties in these rows."""
     index = mirror.ties
-    keys = index.keys(rows)
 
     def table(some: Ints) -> pl.DataFrame:
         mirror.check_unchanged(index)
-        # During a long download ties can leave, and their rows be given to others.
-        same = (index.keys(some) == keys[rows.searchsorted(some)]) & (index["topics"][some] > 0)
-        return flat_ties(mirror, some[same])
+        return flat_ties(mirror, some[index["topics"][some] > 0])
 
-    return Listing(rows, scores, table)
+    return Listing(rows, scores, table, lambda some: pl.Series(index.keys(some)))
 
 
 def as_json(mirror: TopicMirror, table: pl.DataFrame) -> list[Answer]:
@@ -114,41 +111,37 @@ def tie(mirror: TopicMirror, query: Pair) -> Answer:
     }
 
 
-def _ranked(mirror: TopicMirror, by: str) -> tuple[Ints, Floats]:
-    """The rows of the ties that belong in a ranking, and their scores."""
+def _ranked(mirror: TopicMirror, by: str) -> tuple[Mask, Floats]:
+    """Which rows belong in a ranking, and the score of every row."""
     ties = mirror.ties
     if by == "fading":
-        rows = np.flatnonzero(ties["fades_on"] > -np.inf)
-        fading = ties.table(rows, ["fades_on"]).select(is_fading(mirror.date)).to_series()
-        rows = rows[fading.to_numpy()]
-        # The latest day first, and within a day the most contacts.
-        return rows, ties["fades_on"][rows] - 1 / (1 + ties["contacts"][rows])
-    needed, score = {
-        "periodic": ("rhythm_days", "periodicity"),
-        "regularity": ("regularity", "regularity"),
-        "multiplex": ("entropy", "entropy"),
-        "monoplex": ("layers", "contacts"),
-    }[by]
-    rows = np.flatnonzero(ties[needed] == 1 if by == "monoplex" else ties[needed] > 0)
-    return rows, ties[score][rows]
+        days = pl.Series("fades_on", ties["fades_on"], nan_to_null=True).to_frame()
+        fading = days.select(is_fading(mirror.date)).to_series().to_numpy(writable=True)
+        # The latest day comes first, and within a day the most contacts.
+        return fading, ties["fades_on"] - 1 / (1 + ties["contacts"])
+    if by == "monoplex":
+        return ties["layers"] == 1, ties["contacts"]
+    if by == "periodic":
+        return (ties["rhythm_days"] > 0) & (ties["periodicity"] > 0), ties["periodicity"]
+    scores = ties["entropy" if by == "multiplex" else "regularity"]
+    return scores > 0, scores
 
 
 def ranking(mirror: TopicMirror, query: Ranking) -> Listing:
     """The ties of a ranking that pass its filters."""
     ties = mirror.ties
-    rows, scores = _ranked(mirror, query.by)
-    kept = ~np.isnan(scores)
-    if query.min_contacts > 1:
-        kept &= ties["contacts"][rows] >= query.min_contacts
+    kept, scores = _ranked(mirror, query.by)
+    kept &= ties["contacts"] >= query.min_contacts
     if query.layer is not None:
         if query.layer not in mirror.layer_names():
             raise NotFound(mirror.qualify(f"No layer is called {query.layer!r}."))
-        kept &= ties.share(query.layer)[rows] > 0
+        kept &= ties.share(query.layer) > 0
     if query.min_period is not None:
-        kept &= _MINUTES_A_DAY * ties["rhythm_days"][rows] >= query.min_period
+        kept &= _MINUTES_A_DAY * ties["rhythm_days"] >= query.min_period
     if query.max_period is not None:
-        kept &= _MINUTES_A_DAY * ties["rhythm_days"][rows] <= query.max_period
-    return tie_listing(mirror, rows[kept], scores[kept])
+        kept &= _MINUTES_A_DAY * ties["rhythm_days"] <= query.max_period
+    rows = np.flatnonzero(kept)
+    return tie_listing(mirror, rows, scores[rows])
 
 
 def rankings(mirror: TopicMirror, query: Ranking) -> Answer:

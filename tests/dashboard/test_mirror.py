@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamproc.basis import BUILT_IN
-from streamproc.dashboard import overview, people_queries, tie_queries
+from streamproc.dashboard import listing, overview, people_queries, tie_queries
 from streamproc.dashboard.mirror import TopicMirror
 from streamproc.engine.messages import basis_messages, one
 from tests.dashboard.running import WHEN, key, send, value
@@ -80,3 +80,15 @@ def test_the_newest_alerts_come_first():
     ]
     shown = overview.overview(send(TopicMirror("test"), *alerts))["alerts"]
     assert [alert.message for alert in shown] == [str(n) for n in range(59, 9, -1)]
+
+
+def test_a_download_leaves_out_ties_that_went_and_those_that_took_their_rows(monkeypatch):
+    monkeypatch.setattr(listing, "SLICE_ROWS", 1)
+    mirror = TopicMirror("test")
+    for pair, n in ("ab", 4), ("cd", 3), ("ef", 2), ("gh", 1):
+        send(mirror, ("regularity", [key(*pair)], [value(*pair, n)]))
+    slices = tie_queries.ranking(mirror, tie_queries.Ranking(by="regularity")).slices()
+    assert next(slices)["a"].to_list() == ["a"]
+    send(mirror, ("regularity", [key(*"cd"), key(*"ef")], [None, None]))
+    send(mirror, ("regularity", [key(*"xy")], [value(*"xy", 0)]))
+    assert [a for table in slices for a in table["a"]] == ["g"]
