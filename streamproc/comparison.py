@@ -10,7 +10,7 @@ import polars as pl
 from streamproc.arrays import Floats
 from streamproc.basis import Basis
 from streamproc.basis.names import match
-from streamproc.batch.result import Result, read_ties
+from streamproc.batch.result import Result, load
 from streamproc.errors import StreamprocError
 from streamproc.maths.entropy import entropy
 from streamproc.maths.shares import bic_shares
@@ -109,17 +109,14 @@ def compare(a: Result | str | Path, b: Result | str | Path) -> Comparison:
 
 
 def _ties_and_basis(result: Result | str | Path, which: str) -> tuple[pl.DataFrame, Basis]:
-    if isinstance(result, Result):
-        ties, basis = result.table, result.basis
-    else:
-        ties = read_ties(Path(result))
-        basis = Basis.load(Path(result, "basis.json"))
-    if len(ties) < MIN_SAMPLE:
+    if not isinstance(result, Result):
+        result = load(result)
+    if len(result.table) < MIN_SAMPLE:
         raise StreamprocError(
-            f"The {which} result has {len(ties)} ties, and a comparison needs {MIN_SAMPLE}. "
-            "Check its dates, or take a longer period."
+            f"The {which} result has {len(result.table)} ties, and a comparison needs "
+            f"{MIN_SAMPLE}. Check its dates, or take a longer period."
         )
-    return ties, basis
+    return result.table, result.basis
 
 
 def _matched_layers(a: Basis, b: Basis) -> pl.DataFrame:

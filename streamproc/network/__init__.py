@@ -2,6 +2,6 @@
 
 from streamproc.network.claims import TESTS
 from streamproc.network.neighbourhoods import neighbourhoods
-from streamproc.network.suite import Tested, run_suite, run_tests
+from streamproc.network.suite import Tested, run_suite
 
-__all__ = ["TESTS", "Tested", "neighbourhoods", "run_suite", "run_tests"]
+__all__ = ["TESTS", "Tested", "neighbourhoods", "run_suite"]

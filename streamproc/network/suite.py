@@ -87,12 +87,6 @@ def run_suite(
     return Tested(report, overlap, clustering)
 
 
-def run_tests(*given: Any, **options: Any) -> tuple[dict[str, Any], Floats]:
-    """The report's entries and the overlaps of `run_suite`."""
-    tested = run_suite(*given, **options)
-    return tested.report, tested.overlap.to_numpy()
-
-
 def as_json(value: Any) -> Any:
     """The value as JSON holds it: no NumPy types, null for NaN, and six decimal places.
 

@@ -44,11 +44,10 @@ def test_a_sample_has_no_verdict_on_structure_no_overlap_and_no_clustering(conta
         return run_suite(*given, **options | {"share_of_ties": 0.25})
 
     monkeypatch.setattr("streamproc.network.run_suite", as_a_sample)
-    monkeypatch.setattr(suite, "run_suite", as_a_sample)
     result = analyse(contacts)
     assert withheld(result.report).keys() == {*OF_STRUCTURE, "link_prediction"}
     assert "Only a random 25% of the ties" in withheld(result.report)["percolation"]
-    assert result.ties["overlap"].count() == 0
+    assert result.ties["overlap"].count() == result.people["clustering"].count() == 0
 
 
 @pytest.mark.parametrize(
