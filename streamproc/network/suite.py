@@ -8,7 +8,6 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from streamproc.arrays import Floats
 from streamproc.basis import Basis
 from streamproc.maths.histogram import Histograms
 from streamproc.network.claims import TESTS

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import streamproc
-from streamproc.network import run_suite, suite
+from streamproc.network import run_suite
 from streamproc.report import Verdict, figure_keys, findings
 from tests.network.inputs import analyse, feed
 
