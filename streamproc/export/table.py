@@ -35,6 +35,8 @@ def thin(ties: pl.DataFrame, keep: float, by: str, seed: int = 0) -> pl.DataFram
     weights = [name for name, dtype in ties.schema.items() if dtype.is_numeric()]
     if by not in weights:
         raise StreamprocError(f"Cannot thin by {by!r}. The weights are: {', '.join(weights)}.")
+    if keep < 1 and len(ties) and not ties[by].count():
+        raise StreamprocError(f"Cannot thin by {by!r}, which is unknown for every tie.")
     shuffle = np.random.default_rng(seed).permutation(len(ties))
     keys = pl.DataFrame({"weight": ties[by].cast(pl.Float64).fill_nan(None), "shuffle": shuffle})
     kept = keys.with_row_index().top_k(round(keep * len(ties)), by=["weight", "shuffle"])

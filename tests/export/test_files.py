@@ -101,6 +101,11 @@ def test_thinning_keeps_the_heaviest_in_their_order_and_drops_nulls_first(ties):
     assert thin(ties.clear(), 0.5, "contacts", 0).is_empty()
 
 
+def test_thinning_by_a_column_with_no_values_is_refused(ties):
+    with pytest.raises(StreamprocError, match="unknown for every tie"):
+        thin(ties.with_columns(duration_seconds=pl.lit(None, pl.Int64)), 0.5, "duration_seconds")
+
+
 def test_thinning_picks_among_equal_weights_by_seed_and_not_by_id():
     ties = pl.DataFrame({"a": range(1000), "contacts": 1})
     kept = thin(ties, 0.5, "contacts", 1)
