@@ -50,9 +50,10 @@ def _layer_count(scores: Report) -> Section:
                 "The least stable layer", [stability], x, charts.axis("Cosine", range=[0, 1.02])
             ),
         },
-        conclusion=f"--layers auto chose {scores['chosen_layers']} layers.",
-        chart_guide="More layers are worth having while the gain rises by more than its error "
-        "bars. A stability near 1 means that two halves of the ties give the same layers.",
+        conclusion=f"--layers auto chose {scores['chosen_layers']} layers: the fewest whose gain "
+        "is within the error bar of the best.",
+        chart_guide="A higher gain means better predictions. A cosine near 1 means that two halves "
+        "of the ties give the same layers.",
     )
 
 

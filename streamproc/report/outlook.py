@@ -4,12 +4,8 @@ from streamproc.network import charts
 from streamproc.report.dates import local_day
 from streamproc.report.section import Report, Section
 
-PREDICTORS = {
-    "outlook": "outlook",
-    "recency": "how recent the last contact is",
-    "contacts": "contacts",
-    "regularity": "regularity",
-}
+PREDICTORS = ("outlook", "recency", "contacts", "regularity")
+FEW_RETURNED = 0.05
 
 
 def outlook_sections(report: Report) -> list[Section]:
@@ -33,25 +29,28 @@ def outlook_sections(report: Report) -> list[Section]:
             charts=drawn,
             conclusion=f"{conclusion} {outlook['verdict']}",
             chart_guide="The AUC is the chance that a tie which came back is ranked above one "
-            "which did not: 0.5 is guessing and 1 is perfect. In the second chart, points on the "
-            "diagonal mean that the chances can be taken at their word.",
+            "which did not: 0.5 is guessing and 1 is perfect. Recency ranks by the last contact. "
+            "Points on the diagonal mean that the chances can be taken at their word.",
         )
     ]
 
 
 def _scores(test: Report, report: Report) -> str:
     auc = test["auc"]
-    return (
+    text = (
         f"Of {test['ties']:,} ties known on {local_day(test['from'], report)}, "
-        f"{test['returned']:.0%} had a contact in the next four weeks. The {test['model']} model "
+        f"{test['returned']:.1%} had a contact in the next four weeks. The {test['model']} model "
         f"ranks them with an AUC of {auc['outlook']:.3f}, against {auc['recency']:.3f} for "
         f"recency, {auc['contacts']:.3f} for contacts and {auc['regularity']:.3f} for regularity. "
         f"Its chances are off by {test['calibration_error']:.3f} on average."
     )
+    if test["returned"] < FEW_RETURNED:
+        text += " So few ties came back that these scores flatter it. The log may be tailing off."
+    return text
 
 
 def _ranking(auc: dict[str, float]) -> charts.Chart:
-    scores = charts.bars("AUC", {label: auc[key] for key, label in PREDICTORS.items()}, 0)
+    scores = charts.bars("AUC", {name: auc[name] for name in PREDICTORS}, 0)
     x = charts.axis("AUC", range=[0, 1])
     traces = [scores | {"texttemplate": "%{x:.3f}"}]
     return charts.chart("How well each ranks the ties", traces, x, charts.names_axis())
