@@ -54,10 +54,11 @@ class RecordReader:
             columns = {role: list(map(get, exact)) for role, get in short_cut.getters.items()}
             return self._rows(lines, columns, all_used(len(values)))
         # Decode in full the values that the short cut did not take.
-        rest = iter(
-            decode_all([value for value, one in zip(values, exact, strict=True) if not one])
-        )
-        rows = self.from_records([one or next(rest) for one in msgspec.to_builtins(exact)], lines)
+        left = [value for value, one in zip(values, exact, strict=True) if not one]
+        rest = iter(decode_all(left))
+        taken = decode_all(exact, msgspec.to_builtins)
+        records = [record if one else next(rest) for one, record in zip(exact, taken, strict=True)]
+        rows = self.from_records(records, lines)
         rows.outcomes[too_long] = RowOutcome.TOO_LONG
         return rows
 
@@ -84,9 +85,8 @@ class RecordReader:
         """Whether two keys could fill one role. Never if each role's own name is a key."""
         if self._unnamed.issubset(keys):
             return False
-        return (
-            two_candidates(self.fields, [key for key in keys if isinstance(key, str)]) is not None
-        )
+        names = [key for key in keys if isinstance(key, str)]
+        return two_candidates(self.fields, names) is not None
 
     def _rows(self, lines: Ints, columns: dict[str, list[Any]], outcomes: Outcomes) -> Rows:
         cells = {

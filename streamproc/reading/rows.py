@@ -19,7 +19,8 @@ MAX_ROW_BYTES = 2**20
 LIST_SEPARATOR = "\0"  # Joins the members of a list into one cell.
 STAND_IN = "\x01"  # Takes the place of a NUL in the input, and is rejected as a NUL would be.
 
-EMPTY_CELL = r"NULL|null|NaN|NA|N/A|n/a|#N/A|\\N"  # How programs write that a value is missing.
+# How programs write that a value is missing.
+EMPTY_CELL = r"NULL|null|NaN|NaT|<NA>|NA|N/A|n/a|#N/A|\\N"
 
 Outcomes = NDArray[np.uint8]
 

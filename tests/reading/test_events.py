@@ -1,5 +1,6 @@
 """Events of a feed, and of the Python API."""
 
+import json
 from datetime import UTC, datetime
 
 import numpy as np
@@ -27,6 +28,13 @@ GOOD = {"source": "a", "target": "b", "time": T}
 def test_a_bad_event_spares_its_neighbours(feed, value, reason):
     found = feed(GOOD, value, GOOD)
     assert (found.contacts, found.rejects) == ([("a", "b", T)] * 2, [(1, reason)])
+
+
+def test_no_depth_of_nesting_stops_a_batch(feed):
+    template = json.dumps(GOOD).replace('"b"', "%s")
+    deep = [(template % ("[" * depth + "]" * depth)).encode() for depth in range(800, 1600)]
+    found = feed(*deep, GOOD)
+    assert (found.contacts, len(found.rejects)) == ([("a", "b", T)], len(deep))
 
 
 def test_each_event_may_use_any_of_the_usual_names(feed):

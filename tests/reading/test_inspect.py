@@ -99,4 +99,6 @@ def test_json(inspect):
 
 
 def test_a_log_with_no_contacts(inspect):
-    assert "0 people, 0 ties" in inspect("--timezone", "UTC", "--where", "type=fax")
+    shown = inspect("--timezone", "UTC", "--where", "type=fax")
+    assert "0 people, 0 ties" in shown
+    assert "338 left out by --where 'type=fax'" in shown

@@ -22,7 +22,7 @@ _ID_HEADER = "__value_schema_id"
 
 
 class FramedReader:
-    """Cuts messages into rows, each by its own schema. Messages with no frame are plain JSON.
+    """Cuts messages into rows, each by its own schema. Messages with no id are plain JSON.
 
     Parameters
     ----------

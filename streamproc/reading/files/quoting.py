@@ -41,7 +41,7 @@ class Dialect:
         return rf"{cell}(?:{self._mark}{cell})*"
 
     def is_loose(self, text: pl.Series, has_quotes: bool) -> pl.Series:
-        """Which records a CSV parser would misread."""
+        """Which records are loose: a strict CSV parser would misread their quotes or spaces."""
         loose = ~text.str.contains(f"^{self.record}$") if has_quotes else text.is_null()
         return loose | text.str.contains(r"^ |  |\t") if self.separator == SPACES else loose
 
@@ -96,14 +96,16 @@ def numbered_lines(block: str, first: int) -> pl.DataFrame:
 
 def records(blocks: Iterator[str], dialect: Dialect) -> Iterator[pl.DataFrame]:
     """The columns `text`, `line` and `loose`. A quoted cell may span lines, and blocks."""
-    line, held = 1, ""
+    line = 1
+    held = ""  # The start of a record that the next block may finish.
     for block in blocks:
         table, line = _records(held + block, line, dialect)
         held = ""
         if len(opened := _open_quotes(table)):  # The next block may close the last of them.
             rest = table[opened[-1] :]
             if rest["text"].str.len_bytes().sum() + rest.height <= MAX_ROW_BYTES:
-                held, line = rest["text"].str.join("\n").item() + "\n", rest["line"][0]
+                held = rest["text"].str.join("\n").item() + "\n"
+                line = rest["line"][0]
                 table = table[: opened[-1]]
         yield table
     if held:
@@ -118,7 +120,8 @@ def _records(block: str, first: int, dialect: Dialect) -> tuple[pl.DataFrame, in
     if len(_open_quotes(table)):
         found = pl.Series([block]).str.extract_all(rf"[#%].*\n|{dialect.record}\n|.*\n").explode()
         spans = found.str.count_matches("\n", literal=True).cast(pl.Int64)
-        text, lines = found.str.head(-1), first + spans.cum_sum() - spans
+        text = found.str.head(-1)
+        lines = first + spans.cum_sum() - spans
         table = pl.DataFrame({"text": text, "line": lines, "loose": dialect.is_loose(text, True)})
     return table, following
 

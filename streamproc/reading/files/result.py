@@ -20,7 +20,7 @@ from streamproc.reading.values.written import DayOrder, patterns_for
 from streamproc.units import DAY
 
 _EXAMPLES = 3
-_MOST_MISFITS = 0.01
+_MOST_MISFITS = 0.01  # A share of the rows. More than this are no slips.
 _YEAR_2001 = 10**9
 _SHOWN_ROLE = {RowOutcome.BAD_DURATION: "duration", RowOutcome.BAD_ZONE: "zone"}
 
@@ -39,7 +39,7 @@ class TableResult:
         self.first_time: object = None
         self.stray_span: tuple[int, int] | None = None
         self._scratch = scratch
-        self._points: Counter[str] = Counter()
+        self._points: Counter[str] = Counter()  # See `count_points`.
         self.rows_by_day: Counter[int] = Counter()  # Of all rows with a readable time.
         self._examples: dict[RowOutcome, list[tuple[int, str]]] = {}
 
@@ -76,16 +76,17 @@ class TableResult:
         self.rejects.append(
             pl.DataFrame({"line": rows.lines[rejected], "outcome": rows.outcomes[rejected]})
         )
-        for outcome in (
-            outcome for outcome in RowOutcome if outcome >= RowOutcome.MALFORMED and counts[outcome]
-        ):
-            examples = self._examples.setdefault(outcome, [])
-            role = _SHOWN_ROLE.get(outcome, "time")
-            for index in np.flatnonzero(rows.outcomes == outcome)[
-                : _EXAMPLES - len(examples)
-            ].tolist():
-                cell = rows.cells.get(role, rows.cells["time"])[index : index + 1]
-                examples.append((int(rows.lines[index]), cell.cast(pl.String).item() or ""))
+        for outcome in RowOutcome:
+            if outcome >= RowOutcome.MALFORMED and counts[outcome]:
+                self._keep_examples(rows, outcome)
+
+    def _keep_examples(self, rows: Rows, outcome: RowOutcome) -> None:
+        """Keep the first few lines with this outcome, each with the cell to show in a refusal."""
+        examples = self._examples.setdefault(outcome, [])
+        cells = rows.cells.get(_SHOWN_ROLE.get(outcome, "time"), rows.cells["time"])
+        indexes = np.flatnonzero(rows.outcomes == outcome)[: _EXAMPLES - len(examples)]
+        shown = cells.gather(indexes).cast(pl.String).fill_null("")
+        examples.extend(zip(rows.lines[indexes].tolist(), shown, strict=True))
 
     def own_order(self) -> bool | None:
         """Whether the table's dates put the day first, if they show it."""
@@ -115,11 +116,9 @@ class TableResult:
                 "or decimals. Save them as whole seconds, with no separator."
             )
         small = self.counts[RowOutcome.SMALL_NUMBER]
-        if (
-            small
-            and max(self.rows_by_day, default=0) * DAY < _YEAR_2001
-            and small > _MOST_MISFITS * self.rows
-        ):
+        # Times that count from a study's start pass for the 1970s once they are large enough.
+        none_recent = max(self.rows_by_day, default=0) * DAY < _YEAR_2001
+        if none_recent and small > _MOST_MISFITS * self.rows:
             raise self._refusal(
                 "has times that are too small for Unix time. If they count seconds from some "
                 "start, give it, as in --time-origin 2024-01-08T00:00. If they are a spreadsheet's "

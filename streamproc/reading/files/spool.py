@@ -1,4 +1,4 @@
-"""Frames that stay in memory while they are few, and go to private files after that."""
+"""Tables that stay in memory while they are few, and go to private files after that."""
 
 import itertools
 import tempfile
@@ -11,6 +11,7 @@ import polars as pl
 from streamproc.errors import StreamprocError
 
 MEMORY_BYTES = 2**29
+_SORT_LIMITS = {"memory_limit": "512MB", "threads": "2"}  # Each thread needs memory of its own.
 
 
 class Scratch:
@@ -102,9 +103,11 @@ def sorted_by_second(
 
     batches = (batch for table in tables for batch in table.to_arrow().to_batches())
     source = pa.RecordBatchReader.from_batches(schema.to_frame().to_arrow().schema, batches)
-    with scratch.new_file() as folder, duckdb.connect() as database:
+    with (
+        scratch.new_file() as folder,
+        duckdb.connect(config={**_SORT_LIMITS, "temp_directory": str(folder)}) as database,
+    ):
         try:
-            database.execute("SET memory_limit = '512MB'; SET temp_directory = ?", [str(folder)])
             yield from map(
                 pl.DataFrame, database.from_arrow(source).order("second").to_arrow_reader()
             )

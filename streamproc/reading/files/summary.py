@@ -55,6 +55,7 @@ def summarise(
         "busiest": busiest.to_dicts(),
         "week": week,
         "hints": [
+            *(log.why_empty() or "").splitlines(),
             *about_contacts(log, np.array(week), people["id"], merge_within),
             *about_columns(log, options, timezone),
         ],

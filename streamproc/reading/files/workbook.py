@@ -25,7 +25,8 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, OSError, EO
 def workbook_tables(path: Path, name: str, options: Input) -> list[Table]:
     """The sheets that hold a log. Others, such as notes, are passed over if any sheet does."""
     sheets = _sheets(path, name)
-    tables, refusals = [], []
+    tables = []
+    refusals = []
     for title, sheet in sheets.items():
         try:
             tables.append(_table(f"{name}[{title}]" if len(sheets) > 1 else name, sheet, options))
