@@ -1,6 +1,7 @@
 """``streamproc demo``."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -57,14 +58,15 @@ def demo(
 
     from streamproc.batch.analyze import open_log
     from streamproc.dashboard.access import Access, read_token
-    from streamproc.demo.feed import simulated_calls
+    from streamproc.demo.feed import history_of, simulated_calls
     from streamproc.demo.source import Demo
 
     access = Access(host, port, read_token(token_file))
     if not logs:
         days = simulated_calls(weeks=1000, seed=learning.seed)
         past = pl.concat(islice(days, 7 * WEEKS))
-        run_dashboard("simulated feed", Demo([past], days, speed or SPEED, settings), access)
+        source = Demo([past], days, speed or SPEED, settings, partial(history_of, past, model))
+        run_dashboard("simulated feed", source, access)
         return
     with progress_bars() as progress:
         log = open_log(logs, settings, None, progress)

@@ -13,6 +13,7 @@ from aiokafka.errors import OffsetOutOfRangeError
 from streamproc.dashboard.mirror import TOPICS, TopicMirror
 from streamproc.engine.messages import TIE_TOPICS
 from streamproc.service.kafka import clients, topics
+from streamproc.service.kafka.failures import explain
 from streamproc.settings import Cluster
 
 log = logging.getLogger(__name__)
@@ -60,16 +61,17 @@ class Subscriber:
 
     async def __call__(self, mirror: TopicMirror) -> None:
         while True:
-            try:
-                async with AsyncExitStack() as stack:
+            # A failure is shown before the consumer is stopped, which can take seconds.
+            async with AsyncExitStack() as stack:
+                try:
                     starting = clients.consumer(self._cluster, fetch_max_wait_ms=100)
                     consumer = await _in_time(stack.enter_async_context(starting))
                     await self._follow(consumer, mirror)
-            except OffsetOutOfRangeError:
-                self._topic_ids = {}
-            except clients.KAFKA_ERRORS as error:
-                cause = type(error).__name__
-                _cut_off(mirror, f"Kafka does not answer as it should ({cause}). Trying again.")
+                except OffsetOutOfRangeError:
+                    self._topic_ids = {}
+                    mirror.set_state("catching_up", "Reading the topics again.")
+                except clients.KAFKA_ERRORS as error:
+                    _cut_off(mirror, f"Kafka does not answer as it should: {explain(error)}")
             await asyncio.sleep(RETRY_SECONDS)
 
     async def _follow(self, consumer: Any, mirror: TopicMirror) -> None:
@@ -106,7 +108,7 @@ class Subscriber:
             clients.administer(self._cluster, lambda admin: topics.describe(admin, self._names))
         )
         return {
-            TopicPartition(name, number): topic.get("topic_id")
+            TopicPartition(name, number): topics.topic_id(topic)
             for name, topic in found.items()
             for number in range(len(topic["partitions"]))
         }

@@ -1,11 +1,15 @@
 """The demo's simulated calls."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 
 import numpy as np
 import polars as pl
 
+from streamproc.basis import Basis
+from streamproc.batch.analyze import analyze
 from streamproc.maths.contacts import A_TO_B, B_TO_A
+from streamproc.settings import Model
 from streamproc.simulation import Simulation
 
 TIES = 20_000
@@ -44,3 +48,10 @@ def as_events(contacts: pl.DataFrame) -> pl.DataFrame:
         target=pl.when(from_a).then("b").otherwise("a"),
         time="second",
     )
+
+
+def history_of(contacts: pl.DataFrame, model: Model, basis: Basis) -> pl.DataFrame:
+    """The ties every four weeks, as ``analyze --every 4w`` gives them."""
+    result = analyze(as_events(contacts), **asdict(model), basis=basis, every="4w", skip_tests=True)
+    assert result.history is not None
+    return result.history.ties
