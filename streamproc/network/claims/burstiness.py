@@ -9,10 +9,7 @@ from streamproc.network import charts
 from streamproc.network.bins import Spread, spread_by_contacts
 from streamproc.network.coverage import Needs
 from streamproc.network.declaration import NetworkTest
-from streamproc.network.effects import (
-    Effect,
-    mean_effect,
-)
+from streamproc.network.effects import Effect, mean_effect
 from streamproc.network.evidence import Evidence
 from streamproc.network.refits import refit
 from streamproc.network.verdicts import Judgement, Verdict

@@ -12,11 +12,7 @@ from streamproc.network import charts
 from streamproc.network.bins import lower_bound
 from streamproc.network.coverage import Needs
 from streamproc.network.declaration import NetworkTest
-from streamproc.network.effects import (
-    MIN_SAMPLE,
-    Effect,
-    correlation_effect,
-)
+from streamproc.network.effects import MIN_SAMPLE, Effect, correlation_effect
 from streamproc.network.evidence import Evidence, Network, in_layer
 from streamproc.network.verdicts import Judgement, Verdict, weigh
 

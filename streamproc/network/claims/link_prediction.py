@@ -17,16 +17,9 @@ from streamproc.network.algorithms.link_scores import KEPT, METHODS, scores, thi
 from streamproc.network.algorithms.neighbours import has_detour
 from streamproc.network.coverage import Needs
 from streamproc.network.declaration import NetworkTest
-from streamproc.network.effects import (
-    MIN_SAMPLE,
-    Effect,
-)
+from streamproc.network.effects import MIN_SAMPLE, Effect
 from streamproc.network.evidence import Evidence, Network
-from streamproc.network.sampling import (
-    ascending,
-    at_most,
-    repeats,
-)
+from streamproc.network.sampling import ascending, at_most, repeats
 from streamproc.network.verdicts import Judgement, Verdict, weigh
 
 MASKED = (0.05, 0.1, 0.2)

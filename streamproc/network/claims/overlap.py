@@ -12,14 +12,9 @@ from streamproc.network import charts
 from streamproc.network.bins import lower_bound
 from streamproc.network.coverage import Needs
 from streamproc.network.declaration import NetworkTest
-from streamproc.network.effects import (
-    Effect,
-    correlation_effect,
-)
+from streamproc.network.effects import Effect, correlation_effect
 from streamproc.network.evidence import Evidence
-from streamproc.network.sampling import (
-    strength_class,
-)
+from streamproc.network.sampling import strength_class
 from streamproc.network.verdicts import Judgement, Verdict, weigh
 
 CONTACT_BINS = np.array([1, 2, 5, 10, 25, 100])

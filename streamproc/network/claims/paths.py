@@ -15,16 +15,9 @@ from streamproc.network.algorithms.distances import path_lengths
 from streamproc.network.algorithms.graph import Graph, Indices
 from streamproc.network.coverage import Needs
 from streamproc.network.declaration import NetworkTest
-from streamproc.network.effects import (
-    MIN_SAMPLE,
-    Effect,
-)
+from streamproc.network.effects import MIN_SAMPLE, Effect
 from streamproc.network.evidence import Evidence, in_layer
-from streamproc.network.sampling import (
-    EqualStrength,
-    at_most,
-    repeats,
-)
+from streamproc.network.sampling import EqualStrength, at_most, repeats
 from streamproc.network.verdicts import Judgement, Verdict, weigh
 
 LONGEST = 40

@@ -15,17 +15,9 @@ from streamproc.network.algorithms.components import STEPS, giant_sizes
 from streamproc.network.algorithms.graph import Graph
 from streamproc.network.coverage import Needs
 from streamproc.network.declaration import NetworkTest
-from streamproc.network.effects import (
-    MIN_SAMPLE,
-    Effect,
-    excess_effect,
-)
+from streamproc.network.effects import MIN_SAMPLE, Effect, excess_effect
 from streamproc.network.evidence import Evidence
-from streamproc.network.sampling import (
-    PERMUTATIONS,
-    EqualStrength,
-    ascending,
-)
+from streamproc.network.sampling import PERMUTATIONS, EqualStrength, ascending
 from streamproc.network.verdicts import Judgement, Verdict, weigh
 
 EARLY_STEPS = 50

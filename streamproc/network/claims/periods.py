@@ -13,10 +13,7 @@ from streamproc.maths.spectrum import LEAST_CYCLES
 from streamproc.network import charts
 from streamproc.network.coverage import Needs
 from streamproc.network.declaration import NetworkTest
-from streamproc.network.effects import (
-    MIN_SAMPLE,
-    Effect,
-)
+from streamproc.network.effects import MIN_SAMPLE, Effect
 from streamproc.network.evidence import Evidence
 from streamproc.network.verdicts import Judgement, Verdict, weigh
 
