@@ -60,6 +60,7 @@ def demo(
     from streamproc.dashboard.access import Access, read_token
     from streamproc.demo.feed import history_of, simulated_calls
     from streamproc.demo.source import Demo
+    from streamproc.engine.accounting import EventCounts
 
     access = Access(host, port, read_token(token_file))
     if not logs:
@@ -74,7 +75,12 @@ def demo(
         if log.tally.rejected:
             typer.echo(f"Rejected: {counts(log.tally.rejected)}. With --out, see rejects.csv.")
         tables = log.in_time_order(250_000)
-        source = Demo([], tables, speed, settings) if speed else Demo(tables, None, None, settings)
+        tally = log.tally
+        unused = EventCounts(used=0, filtered=tally.filtered, late=0, rejected=tally.rejected)
+        if speed:
+            source = Demo([], tables, speed, settings, unused=unused)
+        else:
+            source = Demo(tables, None, None, settings, unused=unused)
         run_dashboard(Path(logs[0]).name, source, access)
 
 

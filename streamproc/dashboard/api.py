@@ -101,7 +101,7 @@ def routes(mirror: TopicMirror) -> list[web.RouteDef]:
     async def indicators_for(query: Search) -> Indicators | None:
         if query.by in (None, "ties"):
             return None
-        if (indicators := await population.recent()) is None:
+        if (indicators := await population.recent(patience=3)) is None:
             raise NotReady("Everybody's indicators are being computed. That takes a few seconds.")
         return indicators
 

@@ -100,10 +100,10 @@ class TopicMirror:
     @property
     def date(self) -> int:
         """The Unix second that the ties speak of, as `ties.window.result_date` defines it."""
+        if self.state == "finished" and (reported := self._reported("network", "date")):
+            return int(datetime.fromisoformat(reported).timestamp())
         if clock := self.feed.clock:
             return int(datetime.combine(clock, time(), UTC).timestamp()) + DAY
-        if self.feed.newest is None and (reported := self._reported("network", "date")):
-            return int(datetime.fromisoformat(reported).timestamp())
         last_second = np.fmax.reduce(self.ties["last"], initial=0) // 1000
         return (int(last_second) // DAY + 1) * DAY
 

@@ -21,7 +21,6 @@ INDICATORS = [c.name for c in people.COLUMNS if c.dtype.is_numeric() and not c.b
 PEOPLE_AT_A_TIME = 3000  # A few milliseconds' work, for which requests must wait.
 LEAST_REST_SECONDS = 2.0
 REST_FACTOR = 5  # Between two passes over everybody, rest this many times as long as one took.
-LONGEST_WAIT_SECONDS = 2.0
 
 
 def people_rows(mirror: TopicMirror, numbers: Ints) -> pl.DataFrame:
@@ -56,14 +55,14 @@ class Population:
         self._pass: asyncio.Task[None] | None = None
         self._next_pass = 0.0
 
-    async def recent(self) -> Indicators | None:
-        """The latest indicators, or None if the first pass takes long and is still going on."""
+    async def recent(self, patience: float) -> Indicators | None:
+        """The latest indicators, or None if the first pass is not done within so many seconds."""
         if self._latest and self._latest.ties is not self._mirror.ties:
             self._latest = None
         if self._pass is None and (self._latest is None or time.monotonic() > self._next_pass):
             self._pass = asyncio.create_task(self._compute())
         if self._latest is None and self._pass:
-            await asyncio.wait([self._pass], timeout=LONGEST_WAIT_SECONDS)
+            await asyncio.wait([self._pass], timeout=patience)
         return self._latest
 
     async def _compute(self) -> None:
@@ -91,7 +90,7 @@ class Population:
 
     async def summary(self) -> Answer:
         """The answer of ``/api/population``."""
-        indicators = await self.recent()
+        indicators = await self.recent(patience=0.3)  # A person's page must not wait for this.
         return {"percentiles": indicators and indicators.percentiles}
 
 

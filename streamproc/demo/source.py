@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Future
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 import polars as pl
@@ -16,7 +16,9 @@ from streamproc.batch.run import AnalysisRun
 from streamproc.dashboard.mirror import State, Texts, TopicMirror
 from streamproc.embedded.engine import Engine
 from streamproc.embedded.pacing import paced
+from streamproc.engine.accounting import EventCounts, add_counts
 from streamproc.engine.messages import one
+from streamproc.reading import time_range
 from streamproc.settings import Analysis
 
 T = TypeVar("T")
@@ -87,6 +89,8 @@ class Demo:
         Those of the engine and of the nightly job.
     history
         Gives the ties at several dates, for a basis. It is called once, after the first report.
+    unused
+        The rows of a log that gave no contact, for the page's count of events.
     """
 
     past: Iterable[pl.DataFrame]
@@ -94,6 +98,7 @@ class Demo:
     speed: float | None
     settings: Analysis
     history: Callable[[Basis], pl.DataFrame] | None = None
+    unused: EventCounts = field(default_factory=lambda: add_counts([]))
 
     async def __call__(self, mirror: TopicMirror) -> None:
         mirror.has_workers = False
@@ -109,7 +114,10 @@ class Demo:
     def _stream(self, sink: _MirrorSink) -> None:
         sink.set_state("catching_up", "Reading the contacts. A first run also compiles the maths.")
         run = AnalysisRun(self.settings)
-        with closing(Engine(self.settings.model, run.pinned or BUILT_IN, sink=sink)) as engine:
+        model = self.settings.model
+        until = time_range(self.settings.input, model.timezone).until
+        with closing(Engine(model, run.pinned or BUILT_IN, sink=sink, until=until)) as engine:
+            engine.events = self.unused
             engine.run()
             for contacts in self.past:
                 engine.run(contacts)

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import shutil
 import socket
@@ -8,7 +9,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from streamproc.batch.analyze import analyze
+from streamproc.dashboard.folder import Folder
+from streamproc.dashboard.history import tie_history
 from streamproc.dashboard.listing import SLICE_ROWS
+from streamproc.dashboard.mirror import TopicMirror
 from tests.dashboard.running import MARKUP, Server
 from tests.kafka import ROOT, eventually, streamproc
 
@@ -168,6 +173,21 @@ def test_a_csv_file_holds_the_whole_list_in_order(server, result):
     )
     assert read("people.csv?q=nobody").columns == ["id", "ties"]
     assert server.request("api/person.csv?id=nobody")[0] == 404
+
+
+def test_a_folder_with_a_history_gives_a_tie_at_each_date(server, tmp_path):
+    times = ["2024-01-08 10:00", "2024-01-20 11:00", "2024-01-23 10:00"]
+    log = pl.DataFrame({"from": ["cy", "ann", "ann"], "to": "bo", "time": times})
+    analyze(log, as_of=["2024-01-15", "2024-01-22", "2024-01-29"], skip_tests=True).write(tmp_path)
+    mirror = TopicMirror("test")
+    asyncio.run(Folder(tmp_path)(mirror))
+    history = tie_history(mirror.history, "bo", "ann")["history"]
+    assert [(date["as_of"].day, date["contacts"], date["shares"]) for date in history] == [
+        (15, 0, {}),
+        (22, 1, {"weekend_daytime": 1}),
+        (29, 2, pytest.approx({"weekend_daytime": 0.5, "workweek_daytime": 0.5}, abs=0.001)),
+    ]
+    assert server.get("history", a="ann", b="bo") == {"history": None}
 
 
 def test_a_folder_of_the_first_release_opens_whole():

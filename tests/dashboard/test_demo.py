@@ -1,3 +1,4 @@
+import re
 import signal
 
 import numpy as np
@@ -6,6 +7,7 @@ from playwright.sync_api import expect
 
 from streamproc.basis import Basis
 from streamproc.batch.analyze import analyze
+from streamproc.demo.feed import WEEKS, simulated_calls
 from streamproc.simulation import Simulation
 from tests.dashboard.running import Server
 from tests.kafka import eventually, streamproc
@@ -20,6 +22,14 @@ def test_the_demo_shows_a_moving_feed_and_leaves_nothing_behind(page, tmp_path):
         expect(page.get_by_role("img", name="contacts/s").locator(".js-line")).to_be_attached()
         expect(page.get_by_text("Learnt from what recurs")).to_be_visible()
         expect(page.locator(".entries.wide li").first).to_be_visible(timeout=240_000)
+        page.get_by_role("link", name="Rankings").click()
+        expect(page.locator("tbody tr").first).to_contain_text(re.compile(r" at \d+:00"))
+        page.get_by_role("link", name="Fading").click()
+        expect(page.locator("th[aria-sort]")).to_have_text("Fades on")
+        page.locator("td a").first.click()
+        for answer in "It faded on", "Its reciprocity is", "of all its contacts":
+            expect(page.get_by_text(answer)).to_be_visible()
+        expect(page.get_by_role("img", name="at each date").locator(".xtick")).to_have_count(6)
         page.goto("about:blank")
         demo.process.send_signal(signal.SIGINT)
         assert demo.process.communicate(timeout=30)[0] == ""
@@ -35,6 +45,8 @@ def test_the_demo_of_a_log_ends_with_what_analyze_finds(tmp_path):
     expected = analyze(log, timezone="UTC", window="8w", skip_tests=True)
     settings = "--timezone", "UTC", "--window", "8w", "--skip-tests"
     with Server("demo", log, *settings, "--speed", 3_000_000) as demo:
+        feed = eventually(lambda: demo.get("overview")["feed"], timeout=240)
+        assert feed["events"]["rejected"] == {"self": 1}
         demo.reaches("finished")
         eventually(lambda: demo.get("overview")["basis"]["version"] == expected.basis.version)
         assert demo.get("status")["ties"] == len(expected.ties)
@@ -48,7 +60,10 @@ def test_the_demo_of_a_log_ends_with_what_analyze_finds(tmp_path):
 
 def test_the_demo_writes_results_whose_layers_are_the_planted_ones(tmp_path):
     streamproc("demo", "--out", tmp_path, "--skip-tests")
-    assert len(pl.read_parquet(tmp_path / "ties.parquet")) > 19_000
+    ties = pl.read_parquet(tmp_path / "ties.parquet")
+    calls = pl.concat(simulated_calls(WEEKS, seed=0))
+    assert len(ties) == calls.n_unique(["a", "b"]) > 16_000
+    assert ties["duration_seconds"].null_count() == ties["a_to_b"].null_count() == 0
     learnt, planted = Basis.load(tmp_path / "basis.json").profiles, Simulation(1).profiles
     cosines = (learnt / np.linalg.norm(learnt, axis=0)).T @ (
         planted / np.linalg.norm(planted, axis=0)

@@ -45,6 +45,12 @@ def test_events_appear_and_expired_ties_go_with_no_reload(page, site):
         expect(page.locator(".alerts p")).to_have_text(MARKUP)
         expect(page.get_by_text("3 shards")).to_be_visible()
         assert server.get("status")["unreadable"] == 0
+
+        site.send([b"not JSON", event("ann", "cy", MONDAY)])
+        for outcome in "Rejected: malformed1", "older than the window1":
+            expect(page.locator("li", has_text=outcome)).to_be_visible()
+        site.workers[0].kill()
+        expect(page.locator("#state")).to_have_text("Stalled", timeout=20_000)
         page.goto("about:blank")
 
 

@@ -1,13 +1,19 @@
+import asyncio
 from collections import Counter
 
+import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streamproc.basis import BUILT_IN
 from streamproc.dashboard import listing, overview, people_queries, tie_queries
 from streamproc.dashboard.mirror import TopicMirror
-from streamproc.engine.messages import basis_messages, one
-from tests.dashboard.running import WHEN, key, send, value
+from streamproc.dashboard.population import Population
+from streamproc.engine.messages import basis_messages, one, tie_messages
+from streamproc.engine.shard import Changes
+from streamproc.ties.table import at_date
+from streamproc.units import DAY
+from tests.dashboard.running import WHEN, key, pulse, send, value
 
 OWN = {"layers": "shares", "regularity": "regularity", "multiplexity": "entropy"}
 
@@ -92,3 +98,22 @@ def test_a_download_leaves_out_ties_that_went_and_those_that_took_their_rows(mon
     send(mirror, ("regularity", [key(*"cd"), key(*"ef")], [None, None]))
     send(mirror, ("regularity", [key(*"xy")], [value(*"xy", 0)]))
     assert [a for table in slices for a in table["a"]] == ["g"]
+
+
+def test_an_empty_network_has_empty_lists():
+    mirror = TopicMirror("test")
+    indicators = asyncio.run(Population(mirror).recent(patience=10))
+    assert set(indicators.percentiles.values()) == {None}
+    found = people_queries.search(mirror, people_queries.Search(by="entropy"), indicators)
+    assert found == {"total": 0, "people": []}
+    for by in "periodic", "regularity", "multiplex", "monoplex", "fading":
+        assert tie_queries.rankings(mirror, tie_queries.Ranking(by=by)) == {"total": 0, "ties": []}
+
+
+def test_the_outlook_falls_with_the_feeds_clock_though_no_tie_is_sent(result):
+    table = result.table.top_k(1, by="outlook")
+    changes = Changes(table, pl.Series(dtype=pl.String))
+    mirror = send(TopicMirror("test"), *tie_messages(changes, result.basis))
+    for clock, next_day in ("2024-06-30", 19_905), ("2024-07-31", 19_936):
+        tie = tie_queries.tie(send(mirror, pulse(clock=clock)), tie_queries.Pair(*table.row(0)[:2]))
+        assert tie["outlook"] == at_date(table, next_day * DAY)["outlook"][0] < table["outlook"][0]

@@ -203,7 +203,7 @@ def test_a_ranking_of_people_leads_to_their_indicators_and_fading_ties(page, ser
     page.get_by_role("link", name="Fading ties").click()
     expect(page.locator("th[aria-sort]")).to_have_text("Fading ties")
     column(page, 1).first.get_by_role("link").click()
-    expect(page.locator("li", has_text="Fading ties")).to_contain_text(f"{most} · above 99%")
+    expect(page.locator("li", has_text="Fading ties")).to_contain_text(f"{most}Above 99% of people")
     page.get_by_role("link", name=f"Fading ({most})").click()
     expect(column(page, 1)).to_have_count(most)
     page.get_by_role("link", name="Open the tie").first.click()

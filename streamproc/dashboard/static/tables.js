@@ -7,16 +7,15 @@ import { mix } from "./layers.js";
 import { rhythmTime } from "./rhythm.js";
 
 const PAGE_ROWS = 25;
-const USUAL_TIE_COLUMNS = ["contacts", "entropy", "periodicity", "rhythm_days", "outlook", "last"];
+export const USUAL_TIE_COLUMNS = ["contacts", "entropy", "periodicity", "rhythm_days", "outlook", "last"];
+export const LAYERS_COLUMN = { label: "Layers", cell: (tie) => mix(tie.shares) };
 
 const rhythmCell = (tie) => (tie.rhythm_days ? rhythmTime(tie) : "–");
 
-/** The columns that every table of ties has, and then these. */
-export const tieColumns = (...more) => [
-  { label: "Layers", cell: (tie) => mix(tie.shares) },
-  ...chosenColumns("ties", [...USUAL_TIE_COLUMNS, ...more])
-    .map((column) => (column.name === "rhythm_days" ? { ...column, number: false, cell: rhythmCell } : column)),
-];
+/** The declared columns of these names. A rhythm is given in words. */
+export const tieColumns = (...names) =>
+  chosenColumns("ties", names)
+    .map((column) => (column.name === "rhythm_days" ? { ...column, number: false, cell: rhythmCell } : column));
 
 /** A table. `sorting` has the column `name` and the `order` in force, and `link(name, order)` if they can change. */
 export function table(columns, rows, sorting) {

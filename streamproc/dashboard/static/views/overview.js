@@ -30,14 +30,14 @@ const entry = (title, tag, text) =>
 
 function lagFigure({ lag, events_lag }) {
   if (events_lag === null) return ["Lag", lag ? `${count(lag)}+` : "–", "unread events are unknown"];
-  return ["Lag", count(lag), `messages unread: ${plural(events_lag, "event")}`];
+  return ["Lag", count(lag), lag ? `unread, with ${plural(events_lag, "event")}` : "nothing is unread"];
 }
 
 function headlineFigures({ ties, people, contacts, feed }) {
   const network = figures([
     ["Ties", count(ties), feed && `${count(feed.dirty)} waiting for a refit`],
     ["People", count(people), people > 0 && `${rounded((2 * ties) / people)} ties each, on average`],
-    ["Contacts", count(contacts), feed?.window_start && `in a sliding window, since ${feed.window_start} UTC`],
+    ["Contacts", count(contacts), feed?.window_start && `sliding window from ${feed.window_start} UTC`],
   ]);
   if (!feed) return network;
   return [network, figures([
@@ -64,7 +64,7 @@ function eventBars(events) {
 }
 
 function showLayers(origin, maps, basis) {
-  fill(origin, basis ? `When each layer is strong, on the clock of ${zone}. ${ORIGINS[basis.method] ?? ""}` : "No basis has arrived yet.");
+  fill(origin, basis ? `When each layer is strong. Hours are in ${zone}. ${ORIGINS[basis.method] ?? ""}` : "No basis has arrived yet.");
   if (maps.dataset.version !== String(basis?.version)) {
     maps.dataset.version = basis?.version;
     maps.querySelectorAll(".chart").forEach((map) => Plotly.purge(map));

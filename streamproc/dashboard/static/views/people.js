@@ -42,7 +42,7 @@ export function people() {
       shown = parameters;
       const columns = [
         { label: "Person", cell: (person) => personLink(person.id) },
-        ...chosenColumns("people", USUAL_COLUMNS.includes(by) ? USUAL_COLUMNS : [by, ...USUAL_COLUMNS]),
+        ...chosenColumns("people", [by, ...USUAL_COLUMNS]),
       ];
       fill(list, table(columns, answer.people, { name: by, order, link }), pager("people", parameters, answer.people.length, answer.total));
     },

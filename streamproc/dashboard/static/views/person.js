@@ -7,7 +7,7 @@ import { count, day, plural } from "../format.js";
 import { label, layerKey, style } from "../layers.js";
 import { PAGING, oneOf, order, text } from "../parameters.js";
 import { bars, card, hint, id, otherPerson, personLink, tieAddress } from "../parts.js";
-import { pager, tabLinks, table, tieColumns } from "../tables.js";
+import { LAYERS_COLUMN, USUAL_TIE_COLUMNS, pager, tabLinks, table, tieColumns } from "../tables.js";
 
 function tieTable({ id: self, ties }, { sort = "contacts", order = "desc", only }) {
   const link = (name, order) => address("person", { id: self, only, sort: name, order });
@@ -16,7 +16,8 @@ function tieTable({ id: self, ties }, { sort = "contacts", order = "desc", only 
   return table([
     { name: "id", label: "With", sorts: true, cell: (tie) => personLink(otherPerson(tie, self)) },
     { label: "Tie", cell: open },
-    ...tieColumns(only === "new" && "first", only === "fading" && "fades_on", sort),
+    LAYERS_COLUMN,
+    ...tieColumns(...USUAL_TIE_COLUMNS, only === "new" && "first", only === "fading" && "fades_on", sort),
   ], ties, { name: sort, order, link });
 }
 
@@ -34,9 +35,10 @@ function indicatorBars(row, percentiles) {
     const value = html("strong", {}, format(row[name]));
     const everybody = percentiles?.[name]; // 101 values, from the least to the greatest.
     if (!everybody) return [label, value, [], meaning];
+    // The server keeps everybody's values in single precision.
     const lower = Math.max(0, everybody.filter((other) => other < Math.fround(row[name])).length - 1);
-    const place = lower ? `above ${lower}% of people` : "among the lowest";
-    return [label, [value, ` · ${place}, median ${format(everybody[50])}`], [[lower / 100, "var(--strong)"]], meaning];
+    const place = lower ? `Above ${lower}% of people` : "Among the lowest";
+    return [label, value, [[lower / 100, "var(--strong)"]], `${place}; the median is ${format(everybody[50])}. ${meaning}`];
   }), "wide");
 }
 

@@ -5,11 +5,11 @@ import { count, period } from "../format.js";
 import { layerKey, layerNames } from "../layers.js";
 import { PAGING, number, oneOf, wholeNumber } from "../parameters.js";
 import { hint, id, tieAddress } from "../parts.js";
-import { pager, tabLinks, table, tieColumns } from "../tables.js";
+import { LAYERS_COLUMN, USUAL_TIE_COLUMNS, pager, tabLinks, table, tieColumns } from "../tables.js";
 
 // Each has a title, its meaning, the column that orders it, and any further columns to show.
 const RANKINGS = {
-  periodic: ["Most periodic", "Ties that keep a rhythm, by the strength of the evidence for it.", "periodicity", "rhythm_kept"],
+  periodic: ["Most periodic", "Ties that keep a rhythm, by the strength of the evidence for it.", "periodicity", "rhythm_days", "rhythm_kept"],
   fading: ["Fading", "Ties that were strong and are now unlikely to go on. Those that faded last come first.", "fades_on"],
   regularity: ["Highest regularity", "The energy of the top spectral peaks. It follows the number of contacts closely.", "regularity", "period_minutes"],
   multiplex: ["Most multiplex", "Ties spread most evenly over the layers.", "entropy"],
@@ -90,7 +90,8 @@ export function rankings() {
       const columns = [
         { label: "Rank", number: true, cell: (_, at) => count(offset + at + 1) },
         { label: "Tie", cell: (tie) => html("a", { href: tieAddress(tie) }, id(tie.a), " – ", id(tie.b)) },
-        ...tieColumns(ordering, ...more),
+        ...tieColumns(ordering, ...more, ...USUAL_TIE_COLUMNS),
+        LAYERS_COLUMN,
       ];
       fill(list, layerKey(), table(columns, ties, { name: ordering, order: "desc" }), pager("rankings", parameters, ties.length, total));
     },

@@ -49,8 +49,8 @@ function rhythmFigure(tie) {
 }
 
 const headlineFigures = (tie) => figures([
-  ["Contacts", count(tie.contacts), tie.local_days && `on ${plural(tie.local_days, "day")}`],
-  ["Last contact", day(tie.last), `at ${clockTime(tie.last)} in ${zone}; the first was on ${day(tie.first)}`],
+  ["Contacts", count(tie.contacts), tie.local_days && `on ${plural(tie.local_days, "day")}, from ${day(tie.first)}`],
+  ["Last contact", day(tie.last), `at ${clockTime(tie.last)} in ${zone}`],
   rhythmFigure(tie),
   ["Outlook", percent(tie.outlook), tie.outlook == null ? "unknown" : "chance of a contact in the next 28 days"],
   ["Duration", duration(tie.duration_seconds), tie.duration_seconds == null ? "unknown" : "of all its contacts"],
@@ -106,7 +106,7 @@ export function tie() {
       const silentDays = Math.max(0, Date.parse(date) - Date.parse(answer.last)) / 86_400_000;
       fill(heading, personLink(answer.a), " and ", personLink(answer.b));
       fill(headline, headlineFigures(answer));
-      fill(hoursHint, `Contacts in each hour in ${zone}, against the curve fitted from the tie's layers.`);
+      fill(hoursHint, `Contacts in each local hour, against the curve fitted from the tie's layers. The zone is ${zone}, unless a contact has its own.`);
       if (answer.histogram) week(hours, answer.histogram, ordered(answer.fitted));
       historyCard.hidden = !past;
       if (past) layersThroughTime(history, past);
