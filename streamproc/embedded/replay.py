@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from streamproc.basis import BUILT_IN
 from streamproc.batch.analyze import account, open_log, result_folder, window_start
+from streamproc.batch.provenance import run_record
 from streamproc.batch.result import Result
 from streamproc.batch.run import AnalysisRun
 from streamproc.embedded.engine import Engine
@@ -15,7 +17,7 @@ from streamproc.engine.accounting import EventCounts
 from streamproc.engine.messages import one
 from streamproc.progress import Progress, silent
 from streamproc.reading import time_range
-from streamproc.settings import Analysis, Streaming
+from streamproc.settings import Analysis, Dates, Streaming
 
 
 class TopicFiles(ExitStack):
@@ -79,5 +81,6 @@ def replay_to_folder(
         engine.run()
         result = run.finish(choice, account(log, in_window, run), progress)
         sink(*one("reports", "current", result.report))
+        result = replace(result, run=run_record(logs, settings, Dates()))
         result.write_files(folder)
     return result

@@ -66,9 +66,9 @@ def remove_waiting():
 def remove_topic_ids():
     describe_topics = KafkaAdminClient.describe_topics
 
-    def without_ids(admin, names):
+    def without_ids(admin, topics):
         return [
-            {k: v for k, v in t.items() if k != "topic_id"} for t in describe_topics(admin, names)
+            {k: v for k, v in t.items() if k != "topic_id"} for t in describe_topics(admin, topics)
         ]
 
     KafkaAdminClient.describe_topics = without_ids

@@ -24,7 +24,7 @@ from streamproc.service.control import note
 from streamproc.service.deployment import Deployment
 from streamproc.service.kafka import wire
 from streamproc.service.retention import trimmed_before
-from streamproc.settings import Analysis, Cluster, Input, Study
+from streamproc.settings import Analysis, Cluster, Input, Learning, Study
 from streamproc.ties.gather import Gatherer
 from streamproc.ties.stored import Ties
 from streamproc.ties.window import Clock, result_date, window_start
@@ -32,7 +32,7 @@ from streamproc.units import iso
 
 # The job takes no shard that would bring it past these. Each is a random sample of the ties.
 MOST_TIES = 12_000_000
-MOST_CONTACTS = 2_000_000_000
+MOST_CONTACTS = 500_000_000
 
 
 class Night(NamedTuple):
@@ -43,6 +43,15 @@ class Night(NamedTuple):
 def tie_limits(study: Study) -> dict[str, int | None]:
     """The settings that leave ties out of an analysis."""
     return {"min_contacts": study.min_contacts, "max_ties": study.max_ties}
+
+
+def check_learning(learning: Learning) -> None:
+    """Refuse what only an analysis of files can do with a basis."""
+    if learning.population == "log":
+        raise StreamprocError(
+            "A deployment uses a pinned basis as it is. Run `streamproc analyze LOG --basis FILE "
+            "--population log`, and pin the basis.json that it writes."
+        )
 
 
 def _is_restricted(deployment: Deployment, settings: Analysis) -> bool:
@@ -147,14 +156,11 @@ async def _choose_basis(
     """
     control = deployment.control
     current = deployment.basis
-    learning = settings.learning
-    if not current.is_calendar and learning.basis is None:  # By default, learn more of the same.
-        learning = replace(learning, layers=learning.layers or len(current.names))
-    settings = replace(settings, model=deployment.model, learning=learning)
+    settings = replace(settings, model=deployment.model)
     run = AnalysisRun(settings, pinned=current if control.held else None)
     reader = _ContactReader(deployment, run, settings.input)
     if publish:  # Only now that every setting has been checked.
-        await deployment.start_with(pinned_basis(learning))
+        await deployment.start_with(pinned_basis(settings.learning))
         current = deployment.basis
     await reader.read(progress)
 
@@ -180,6 +186,7 @@ async def run_nightly(
 
     A run by hand that is restricted to some of the contacts or ties publishes nothing.
     """
+    check_learning(settings.learning)
     began = time.time()
     deployment = await Deployment.open(cluster)
     if settings.study.subscribers is not None:

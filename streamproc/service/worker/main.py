@@ -20,7 +20,7 @@ from streamproc.errors import StreamprocError
 from streamproc.measures import TIE_TOPICS
 from streamproc.reading import EventReader
 from streamproc.service import founding
-from streamproc.service.commands.nightly import tie_limits
+from streamproc.service.commands.nightly import check_learning, tie_limits
 from streamproc.service.control import PHONE_REGION, note
 from streamproc.service.deployment import Deployment
 from streamproc.service.kafka import clients, topics
@@ -99,6 +99,7 @@ async def _join(
     """Check all that can be checked, so that a mistake founds no deployment, and then join."""
     options = settings.input
     EventReader(options, settings.model.zone)
+    check_learning(settings.learning)
     pinned = pinned_basis(settings.learning)
     feed = service.events_topic
     if (
