@@ -93,11 +93,11 @@ def ties_in_frames(site):
 
 def test_two_workers_are_upgraded_one_at_a_time_under_a_running_feed(site, old_python):
     events = reported_twice(300, 8).select("source", "target", "time")
-    parts = [part.to_dicts() for part in events.iter_slices(40)]
+    parts = [part.to_dicts() for part in events.iter_slices(10)]
     is_upgraded = Event()
 
     def feed():
-        while parts and not is_upgraded.wait(0.3):
+        while not is_upgraded.wait(0.4):  # There are enough parts for nine minutes.
             site.send(parts.pop(0))
 
     def share_the_feed(*workers):
@@ -105,7 +105,7 @@ def test_two_workers_are_upgraded_one_at_a_time_under_a_running_feed(site, old_p
         eventually(lambda: sum(len(w.metric("streamproc_ties")) for w in workers) == 3)
         eventually(lambda: all(w.metric("streamproc_ties") for w in workers))
         for worker in workers:
-            enough = sum(worker.metric("streamproc_contacts_total")) + 60
+            enough = sum(worker.metric("streamproc_contacts_total")) + 20
             eventually(lambda w=worker, n=enough: sum(w.metric("streamproc_contacts_total")) > n)
         assert all(worker.process.poll() is None for worker in workers)
 
