@@ -136,6 +136,11 @@ def _learnt_choice(
         basis = _calendar_basis(population)
         gain = calendar_gain
         verdict = "The four calendar layers are in use: no learnt ones were clearly better."
+        if learnt.gain > calendar_gain + learnt.spread:
+            verdict = (
+                "The four calendar layers are in use: no learnt ones predicted unseen weeks "
+                "clearly better than the population's own weekly profile."
+            )
 
     if current is not None and current_gain is not None and gain <= current_gain + learnt.spread:
         if _was_asked_for(basis, current, learning):
