@@ -1,4 +1,4 @@
-# Prometheus rules for workers scraped as the job "streamproc". docs/operations.md says what to do.
+# Prometheus rules for workers scraped as the job "streamproc". docs/monitoring.md says what to do.
 groups:
   - name: streamproc
     rules:
@@ -6,7 +6,7 @@ groups:
         expr: up{job="streamproc"} == 0 or streamproc_ready == 0
         for: 10m
         labels: {severity: page}
-        annotations: {summary: "{{ $labels.instance }} is down, or a shard of it is out of service."}
+        annotations: {summary: "{{ $labels.instance }} is down or not ready. Its /ready page says why."}
       - alert: StreamprocEventsLost
         expr: streamproc_lost_events_total > 0
         labels: {severity: page}
@@ -39,3 +39,7 @@ groups:
         expr: increase(streamproc_alerts_total{kind=~"mix_drift|fit_drift|silence"}[1h]) > 0
         labels: {severity: ticket}
         annotations: {summary: "The feed raised {{ $labels.kind }}. The alerts topic has the details."}
+      - alert: StreamprocNeedsAttention
+        expr: increase(streamproc_alerts_total{kind=~"stalled|many_rejects|clock_gap|topic_lost|trim_failed"}[1h]) > 0
+        labels: {severity: page}
+        annotations: {summary: "A worker raised {{ $labels.kind }}. The alerts topic says what to do."}

@@ -12,7 +12,7 @@ import pytest
 import typer.main
 
 from streamproc.cli.main import app
-from streamproc.service.worker.metrics import Metrics
+from streamproc.service.worker.metrics import ALERT_KINDS, Metrics
 from streamproc.settings import Group, flag
 from tests import needs
 from tests.kafka import ROOT, streamproc
@@ -114,7 +114,8 @@ def test_every_setting_and_metric_is_in_the_manual():
     for spec in (spec for group in Group.__subclasses__() for spec in fields(group)):
         assert f"`{flag(spec.name)}`" in settings
     names = {m.name for m in Metrics().registry.collect() if m.name.startswith("streamproc_")}
-    operations = (ROOT / "docs/operations.md").read_text()
-    assert all(f"`{name.removeprefix('streamproc_')}" in operations for name in names)
+    monitoring = (ROOT / "docs/monitoring.md").read_text()
+    assert all(f"`{name.removeprefix('streamproc_')}" in monitoring for name in names)
+    assert all(f"`{kind}`" in monitoring for kind in ALERT_KINDS)
     in_rules = re.findall(r"streamproc_\w+", (ROOT / "deploy/alerts.yaml").read_text())
     assert {name.removesuffix("_total") for name in in_rules} <= names

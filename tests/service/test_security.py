@@ -24,7 +24,7 @@ from tests.dashboard.running import Server
 from tests.kafka import QUICK, Broker, Site, eventually, streamproc
 
 PASSWORD = "correct-horse-battery"
-LEAST_ACLS = [  # As listed in docs/operations.md.
+LEAST_ACLS = [  # As listed in docs/security.md.
     (ResourceType.TOPIC, "", ["CREATE", "DESCRIBE_CONFIGS", "READ", "WRITE"]),
     (ResourceType.TOPIC, "contacts", ["DELETE"]),
     (ResourceType.GROUP, "", ["READ"]),

@@ -20,7 +20,7 @@ KAFKA_ERRORS = (
 _TOO_LARGE = "Raise max.message.bytes on the deployment's topics."
 # By a part of the error's name, which both clients take from Kafka's protocol.
 _ADVICE = {
-    "Authorization": "This user lacks an ACL; the operations manual lists them.",
+    "Authorization": "This user lacks an ACL; the manual's page on security lists them.",
     "Authentication": "Check the --sasl options and the password.",
     "MessageSizeTooLarge": _TOO_LARGE,
     "RecordListTooLarge": _TOO_LARGE,
