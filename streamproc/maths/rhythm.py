@@ -151,7 +151,7 @@ def _count_cycles(
     for mark in marks:
         hour = mark >> 1
         starts = mark & 1
-        cycle = np.int64(np.uint32(hour) // np.uint32(length))
+        cycle = int(np.uint32(hour) // np.uint32(length))  # Quicker than a signed division.
         slot = hour - cycle * length
         m += cycle != previous_cycle
         hours_in_cycle = hours_in_cycle * (cycle == previous_cycle) + 1

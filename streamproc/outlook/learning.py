@@ -79,10 +79,9 @@ def choose_outlook(
 
 
 def _verdict(learnt: OutlookModel | None, current: OutlookModel | None) -> str:
-    if learnt is None and current is None:
-        return "The log is too short or too small to learn from, so the built-in model is used."
     if learnt is None:
-        return "The current model stays: the log is too short or too small to test a new one."
+        used = "The built-in model is used" if current is None else "The current model stays"
+        return f"{used}: the log is too short, or its latest weeks have too few ties to learn from."
     if current is None:
         return "The model was learnt from the log's own past."
     return "A new model predicts the latest weeks clearly better, and replaces the current one."

@@ -30,7 +30,7 @@ class Backtest(NamedTuple):
 def backtest(contacts, date, merge_within=0):
     """Score the ties of the 26 weeks before a Unix second. The outlook needs no time zone."""
     settings = {"timezone": "UTC", "window": "26w", "merge_within": merge_within}
-    table = analyze(as_log(contacts), until=iso(date), skip_tests=True, **settings).ties
+    table = analyze(as_log(contacts), until=iso(date), skip_tests=True, restarts=1, **settings).ties
 
     known = contacts.filter(pl.col("second").is_between(date - WINDOW, date + HORIZON, "left"))
     keys, seconds = by_tie(known)
