@@ -16,6 +16,7 @@ import streamproc
 from streamproc.network import TESTS, charts, refits
 from streamproc.network.verdicts import Judgement
 from streamproc.report import Verdict, figure, findings
+from streamproc.units import iso
 from tests.network.inputs import LAYERS, analyse, feed
 
 
@@ -140,6 +141,19 @@ def test_link_prediction_has_every_row_and_no_thinning_is_the_same_for_all(resul
     assert rows.columns == ["method", "weight", "masked", "kept", "auc", "stderr"]
     assert len(rows.unique(["method", "weight", "masked", "kept"])) == 2 * 9 * 3 * 9 == len(rows)
     assert rows.filter(kept=1.0).n_unique(["method", "masked", "auc"]) == 2 * 3
+
+
+def test_nothing_after_the_date_reaches_the_outlook_in_link_prediction(contacts):
+    log = contacts.select(source="a", target="b", time="second")
+    date = int(log["time"].quantile(0.8))
+    other_future = log.filter((pl.col("time") < date) | (pl.col("source").hash() % 2 == 0))
+    one, other = (
+        streamproc.analyze(events, timezone="UTC", until=iso(date)).report
+        for events in (log, other_future)
+    )
+    assert one["outlook"]["model"] == "learnt"
+    assert "outlook" in one["link_prediction"]["leads"]
+    assert one["link_prediction"] == other["link_prediction"]
 
 
 def test_a_share_that_cannot_be_masked_is_reported():
