@@ -34,7 +34,7 @@ def test_events_appear_and_expired_ties_go_with_no_reload(page, site):
         page.get_by_role("link", name="ann").click()
         expect(ids(page)).to_have_text([MARKUP])
 
-        site.send([event("ann", "bo", MONDAY + 3 * WEEK + 60 * n) for n in range(25)])
+        site.send([event("ann", "bo", MONDAY + 3 * WEEK + 10_000 * n) for n in range(25)])
         expect(ids(page)).to_have_text(["bo"])
         page.goto(f"{server.url}#/tie?{urlencode({'a': 'ann', 'b': 'bo'})}")
         expect(page.locator(".figures dd").first).to_contain_text("25")

@@ -49,7 +49,7 @@ def test_after_a_long_absence_ties_whose_tombstones_may_be_gone_do_not_linger(si
         assert await follow() == 1
         await mirror.receive("layers", [key(*"cd")], [value(*"cd", 1)])  # No longer on the topic.
         assert await follow() == 2
-        subscriber._heard -= LONGEST_ABSENCE_SECONDS
+        subscriber._last_answer -= LONGEST_ABSENCE_SECONDS
         assert await follow() == 1
 
     asyncio.run(absences())
