@@ -16,6 +16,7 @@ from streamproc.settings import Learning
 
 SPLITS = 5
 LEAST_SCORED = 10  # With fewer ties to score in a split, a gain means nothing.
+_RESTARTS_OF_A_HALF = 2  # The halves only judge the whole. More restarts give the same gain.
 
 
 class Candidate(NamedTuple):
@@ -98,7 +99,7 @@ class Splits:
         histograms = self._sample.histograms
         seed = self._learning.seed
         restarts = self._learning.restarts or orthogonal.RESTARTS
-        few = min(restarts, orthogonal.LANES)  # The halves only judge the whole.
+        few = min(restarts, orthogonal.LANES)
         return [
             orthogonal.fit(histograms, layers, restarts, seed),
             *each(lambda half: orthogonal.fit(histograms.select(half), layers, few, seed), halves),
@@ -106,9 +107,11 @@ class Splits:
 
     def _by_recurrence(self, layers: int, halves: list[Mask]) -> list[Floats]:
         C = self._cross_week_by_group
-        sums = [C.sum(axis=0), *(C[np.unique(self._group[half])].sum(axis=0) for half in halves)]
         restarts = self._learning.restarts or recurrent.RESTARTS
-        return each(lambda own: recurrent.fit(own, layers, restarts, self._learning.seed), sums)
+        few = min(restarts, _RESTARTS_OF_A_HALF)
+        jobs = [(C.sum(axis=0), restarts)]
+        jobs += [(C[np.unique(self._group[half])].sum(axis=0), few) for half in halves]
+        return each(lambda job: recurrent.fit(job[0], layers, job[1], self._learning.seed), jobs)
 
     @cached_property
     def _cross_week_by_group(self) -> Floats:
