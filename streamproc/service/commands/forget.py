@@ -27,7 +27,7 @@ async def forget(
     With ``now``, their contacts also leave Kafka at once, and not only within --erase-within.
     """
     deployment = await Deployment.open(cluster)
-    spellings = {person: _spellings(deployment, person, options) for person in people}
+    spellings = _spellings(deployment, people, options)
     stored_ids = set().union(*spellings.values())
     before = await wire.spans(cluster, deployment.partitions("multiplexity"), committed=True)
     await publish_digests(deployment, sorted(map(digest, stored_ids)))
@@ -48,18 +48,24 @@ async def forget(
     return {person: sum(ties[stored] for stored in ids) for person, ids in spellings.items()}
 
 
-def _spellings(deployment: Deployment, person: str, options: Input) -> set[str]:
-    """Every id that the deployment may have stored for what the operator typed."""
-    spellings = set()
-    if deployment.pseudonyms and PSEUDONYM.fullmatch(pseudonym := person.strip().lower()):
-        spellings.add(pseudonym)
-        if options.pseudonym_key is None:
-            return spellings
+def _spellings(
+    deployment: Deployment, people: Sequence[str], options: Input
+) -> dict[str, set[str]]:
+    """For each id as the operator typed it, every id that the deployment may have stored."""
+    spellings: dict[str, set[str]] = {person: set() for person in people}
+    for person in people if deployment.pseudonyms else ():
+        if PSEUDONYM.fullmatch(pseudonym := person.strip().lower()):
+            spellings[person].add(pseudonym)
+    if options.pseudonym_key is None and all(spellings.values()):
+        return spellings
     deployment.check_key(key_fingerprint(options))
     # Ids may have been stored before a region was set, or before a form of them was understood.
-    for region in {None, options.phone_region, *deployment.control.phone_regions}:
-        spellings.update(canonical_ids([person], replace(options, phone_region=region)))
-    return spellings | set(canonical_ids([person], options, as_typed=True))
+    regions = {None, options.phone_region, *deployment.control.phone_regions}
+    cleanings = [canonical_ids(people, replace(options, phone_region=region)) for region in regions]
+    for ids in *cleanings, canonical_ids(people, options, as_typed=True):
+        for person, stored in zip(people, ids, strict=True):
+            spellings[person].add(stored)
+    return spellings
 
 
 async def publish_digests(deployment: Deployment, digests: Collection[str]) -> None:

@@ -108,7 +108,7 @@ def _connect_admin(cluster: Cluster) -> Any:
     )
 
 
-def _in_daemon_thread(work: Callable[[], T]) -> Future[T]:
+def in_daemon_thread(work: Callable[[], T]) -> Future[T]:
     """Unlike an executor's, this thread does not keep the process alive if the broker hangs."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
@@ -127,16 +127,17 @@ class Admin:
     """One admin client, for ``async with``. Its blocking calls run off the event loop."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._client = _in_daemon_thread(partial(_connect_admin, cluster))
+        self._client = in_daemon_thread(partial(_connect_admin, cluster))
 
     async def __aenter__(self) -> "Admin":
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        _in_daemon_thread(lambda: self._client.result().close())
+        in_daemon_thread(lambda: self._client.result().close())
 
     async def run(self, work: Callable[[Any], T]) -> T:
-        """Call ``work`` with the client. It is called again after a passing failure."""
+        """Call ``work`` with the client. It is called again after a failure that may pass, since
+        kafka-python does not itself wait for a coordinator or a leader that is starting."""
 
         def patiently() -> T:
             client = self._client.result()
@@ -144,18 +145,13 @@ class Admin:
             while True:
                 try:
                     return work(client)
-                except kafka.errors.KafkaError as error:
-                    if not _may_pass(error) or time.monotonic() > give_up_at:
+                except kafka.errors.RetriableError:
+                    if time.monotonic() > give_up_at:
                         raise
                 time.sleep(0.25)
 
         async with deadline("an answer about topics or offsets"):
-            return await asyncio.wrap_future(_in_daemon_thread(patiently))
-
-
-def _may_pass(error: Exception) -> bool:
-    """kafka-python does not itself wait for a coordinator or a leader that is starting."""
-    return isinstance(error, kafka.errors.RetriableError)
+            return await asyncio.wrap_future(in_daemon_thread(patiently))
 
 
 async def administer(cluster: Cluster, work: Callable[[Any], T]) -> T:

@@ -141,7 +141,13 @@ def create(
 
 def configurations(admin: Any, cluster: Cluster, names: Iterable[str]) -> dict[str, dict[str, str]]:
     """The settings of each of these topics. One that this user may not look at is left out."""
-    keys = ["cleanup.policy", "retention.ms", "retention.bytes", "max.message.bytes"]
+    keys = [
+        "cleanup.policy",
+        "retention.ms",
+        "retention.bytes",
+        "max.message.bytes",
+        "delete.retention.ms",
+    ]
     short = {cluster.topic(name): name for name in names}
     if not short:
         return {}

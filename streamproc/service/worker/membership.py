@@ -53,7 +53,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             async with clients.consumer(cluster, **options) as self._consumer:
                 self._consumer.subscribe([cluster.topic("contacts")], listener=self)
                 while True:
-                    await self._consumer.getmany(timeout_ms=100)
+                    await self._consumer.getmany(timeout_ms=250)
                     if self.assigned is not None:
                         with watchdog.computing():  # A shard that goes may be in a long refit.
                             await self._follow_assignment(self.assigned)

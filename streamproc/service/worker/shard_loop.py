@@ -20,6 +20,7 @@ from streamproc.service.worker.trim import Trimmer
 from streamproc.service.worker.watchdog import Watchdog
 
 LONGEST_WAIT = 30.0  # Seconds for which a backlog may put a refit off.
+_IDLE_WAIT = 0.5  # Seconds between looks at the basis and the erasures, while no frame comes.
 _FULL_FETCH = 500_000  # Bytes. A fetch this large with frames behind it means a backlog.
 
 
@@ -36,7 +37,9 @@ async def run_shard(
         async with AsyncExitStack() as stack:
             stack.push_async_callback(thread.close)
             owned = await take_over.take_over(runtime, number, confirm, thread, watchdog, stack)
-            consumer = await stack.enter_async_context(clients.consumer(runtime.deployment.cluster))
+            consumer = await stack.enter_async_context(
+                clients.consumer(runtime.deployment.cluster, fetch_max_wait_ms=3000)
+            )
             trimmer = Trimmer(runtime, number, owned.shard)
             trimming = asyncio.create_task(
                 runtime.keep_running("trim", trimmer.run, essential=False)
@@ -92,7 +95,7 @@ class ShardLoop:
                 async with runtime.sweeping:  # One shard at a time, so that refits come first.
                     await self._emitter.sweep()
                 self._watchdog.working()
-            elif time.monotonic() - self._emitter.pulsed_at > PULSE_INTERVAL:
+            elif time.monotonic() - self._emitter.pulsed_at > PULSE_INTERVAL - _IDLE_WAIT:
                 await self._emitter.pulse()
                 # A shard that has frames to read must get a refit through to count as working.
                 if self.shard.committed.offset >= self._end_at_take_over:
@@ -113,7 +116,7 @@ class ShardLoop:
         if not settled:
             return 20 if runtime.sweeping.locked() or runtime.backlog else 0
         until_refit = self._refitted_at + runtime.refit_interval - time.monotonic()
-        return int(1000 * min(until_refit, 0.25)) + 1 if until_refit > 0 else 250
+        return int(1000 * (until_refit if 0 < until_refit < _IDLE_WAIT else _IDLE_WAIT)) + 1
 
     def _refit_is_due(self, behind: bool) -> bool:
         now = time.monotonic()

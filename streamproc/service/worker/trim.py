@@ -47,7 +47,7 @@ class _Prefix:
     """
 
     def __init__(self, horizon: int, most_copied_share: float, written_before: float) -> None:
-        self._horizon = horizon
+        self.horizon = horizon
         self._share = most_copied_share
         self._written_before_ms = 1000 * written_before
         self._contacts = 0
@@ -62,7 +62,7 @@ class _Prefix:
             if record.timestamp > self._written_before_ms or self._live >= _MOST_COPIED:
                 return False
             contacts = ContactBatch.decode(record.value).contacts
-            live = contacts.filter(contacts["second"] >= self._horizon)
+            live = contacts.filter(contacts["second"] >= self.horizon)
             self._contacts += len(contacts)
             self._live += len(live)
             if len(live) or not self._tables:
@@ -109,7 +109,7 @@ class Trimmer:
             if retention.cut:
                 await self._delete_copied_frames()
             elif retention.rewrite:
-                await self._rewrite_next_part(retention.rewrite)
+                await self._rewrite_next_part(retention.rewrite, horizon)
             elif settled.forgotten == len(control.erasures) and retention.rewrite_is_due(
                 control, now, self._erase_within
             ):
@@ -124,15 +124,14 @@ class Trimmer:
         prefix = _Prefix(horizon, _FEW, written_before=now - self._trim_after)
         await self._find(prefix, (first, self._shard.committed.offset))
         if prefix.end:
-            self._retention.trimmed_before = max(self._retention.trimmed_before, horizon)
             await self._copy(prefix)
         self._tried_horizon = horizon
         self._tried_at = now
 
-    async def _rewrite_next_part(self, rewrite: Rewrite) -> None:
+    async def _rewrite_next_part(self, rewrite: Rewrite, horizon: int) -> None:
         first, _ = await self._span()
         if first < rewrite.end:
-            prefix = _Prefix(0, most_copied_share=1, written_before=float("inf"))
+            prefix = _Prefix(horizon, most_copied_share=1, written_before=float("inf"))
             await self._find(prefix, (first, rewrite.end))
             await self._copy(prefix)
             return
@@ -156,6 +155,7 @@ class Trimmer:
         async with self._deployment.sender(compression_type="zstd") as sender:
             await sender.deliver(await asyncio.to_thread(sender.pack_frames, copies))
         self._retention.cut = prefix.end
+        self._retention.trimmed_before = max(self._retention.trimmed_before, prefix.horizon)
         _, self._retention.copies_end = await self._span()
         await self._save()
 
