@@ -49,7 +49,9 @@ def outlook_curve(ties: Inputs) -> Values:
     )
 )
 def outlook(table: pl.DataFrame, second: int) -> Values:
-    points = [table["outlook_curve"].list.get(n, null_on_oob=True) for n in range(len(SILENCES))]
-    curves = np.transpose([point.to_numpy() for point in points])  # NaN for a missing curve.
+    given = table["outlook_curve"]
+    whole = given.list.len().to_numpy() == len(SILENCES)  # An earlier release's ties have none.
+    curves = np.full((len(table), len(SILENCES)), np.nan)
+    curves[whole] = given.filter(whole).list.to_array(len(SILENCES)).to_numpy()
     silent_days = (second - table["last"].dt.epoch("s").to_numpy()) / DAY
     return {"outlook": chance_after(curves, silent_days)}

@@ -75,14 +75,14 @@ def test_most_fading_ties_have_died_and_most_other_strong_ties_have_not(result):
 
 def test_the_outlook_is_the_curve_at_the_date_and_null_without_a_curve():
     curve = [0.9, 0.8, 0.6, 0.4, 0.2, 0.1, 0.1]
-    table = pl.DataFrame({"outlook_curve": [curve, None], "last": DATE * 1000})
+    table = pl.DataFrame({"outlook_curve": [curve, None, [0.5]], "last": DATE * 1000})
     table = table.cast({"last": pl.Datetime("ms", "UTC")})
     for days in 0, 3.5, 100, 400:
         expected = pytest.approx(np.interp(days, SILENCES, curve))
-        assert at_date(table, int(DATE + days * DAY))["outlook"].to_list() == [expected, None]
+        assert at_date(table, int(DATE + days * DAY))["outlook"].to_list() == [expected, None, None]
 
 
-@pytest.mark.parametrize("name", LOGS)
+@pytest.mark.parametrize("name", ["Friends", "Enron"])  # The closest two. The benchmark has all.
 def test_on_real_logs_it_beats_the_baselines_and_is_calibrated(logs, name):
     log = LOGS[name]
     contacts = log.contacts(logs)
