@@ -14,10 +14,11 @@ are ``c ± (d + ½)`` for ``d = 0 … 63``, and a contact adds to each
 
 The first factor is the contact's *phase*, which one multiplication takes to the next block. The
 cosines and sines are its *waves*. They are the same in every block, and on both sides of a centre.
+Most blocks are passed over after a rough sum, which shows that they hold no peak worth keeping.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,12 +30,14 @@ from streamproc.maths.kernels import fma, in_parallel, kernel, step
 FLOOR = 1e-9  # The least energy of a peak. Under it lies rounding noise.
 LEAST_CYCLES = 4  # A period that fits fewer times in a span says little.
 _SCAN_LIMIT = 1024  # Past this many minutes an FFT is quicker than the scan.
+_ROUNDING = 2.0**-22  # In single precision, a sum of m waves is off by under this × m (m + 8).
 _HALF = 64  # The bins on either side of a block's centre.
 _BLOCK = 2 * _HALF
 _GROUP = 4  # Contacts that are added at a time, which keeps the processor's multipliers busy.
 _CHAINS = 8  # Waves that are worked out at a time, for the same reason.
 
 Complexes = NDArray[np.complex128]
+AnyPrecision = NDArray[Any]  # Numba compiles a function once for each precision that it is given.
 
 
 class Peaks(NamedTuple):
@@ -52,6 +55,11 @@ class _Scratch(NamedTuple):
     turns: Complexes  # The factor that takes each phase to the next block.
     sums: Floats  # Over the contacts: the waves times the real, and then the imaginary phase.
     power: Floats  # Of the last two bins of the block before, and then of the block's own.
+    # The same in single precision, for `_may_reach`.
+    rough_waves: NDArray[np.float32]
+    rough_phases: NDArray[np.complex64]
+    rough_sums: NDArray[np.float32]
+    rough_power: NDArray[np.float32]
 
 
 def largest_peaks(minutes: Histories, n: int, sigma: float) -> Peaks:
@@ -90,6 +98,10 @@ def _scan_ties(offsets: Ints, minutes: Ints, sigma: float, energy: Floats, cycle
         turns=np.empty(room, np.complex128),
         sums=np.empty(2 * _BLOCK),
         power=np.zeros(2 + _BLOCK),
+        rough_waves=np.zeros(room * _BLOCK, np.float32),
+        rough_phases=np.zeros(room, np.complex64),
+        rough_sums=np.zeros(2 * _BLOCK, np.float32),
+        rough_power=np.zeros(_BLOCK, np.float32),
     )
     for tie in range(len(energy)):
         T = minutes[offsets[tie] : offsets[tie + 1]]
@@ -113,18 +125,40 @@ def _scan(T: Ints, sigma: float, s: _Scratch, energy: Floats, cycles: Ints) -> N
         s.power[0] = s.power[-2]
         s.power[1] = s.power[-1]
         is_left_over_high = s.power[1] >= needed
-        for i in range(2 * _BLOCK):
-            s.sums[i] = 0.0
-        sample = 0 if is_left_over_high else _sample_size(m, needed, energy[-1])
-        _add_contacts(0, sample, s.waves, s.phases, s.sums)
-        if sample and not _find_power(s.sums, s.power[2:], (math.sqrt(needed) - m + sample) ** 2):
-            s.power[-1] = 0.0  # The other contacts could not make up the rest, even all in phase.
-        else:
-            _add_contacts(sample, m, s.waves, s.phases, s.sums)
+        if first_bin == 1 or is_left_over_high or _may_reach(needed, m, energy[-1], s):
+            s.sums.fill(0)
+            _add_contacts(0, m, s.waves, s.phases, s.sums)
             if _find_power(s.sums, s.power[2:], needed) or is_left_over_high:
                 _keep_peaks(s.power, first_bin - 2, last_bin, decay, energy, cycles)
+        else:
+            s.power[-1] = 0.0  # It is too low to be a peak, or to hide one beside it.
         for j in range(m):
             s.phases[j] *= s.turns[j]
+
+
+@step
+def _may_reach(needed: float, m: int, peak: float, s: _Scratch) -> bool:
+    """A quick look at a block. It gives False only if no bin has the ``needed`` power.
+
+    It works in single precision, and first on a sample of the contacts. The others could add no
+    more than their number to the square root of the power, even if all were in phase.
+    """
+    amplitude = math.sqrt(needed) - _ROUNDING * m * (m + 8)
+    for j in range(_whole_groups(m)):
+        s.rough_phases[j] = s.phases[j]
+    s.rough_sums.fill(0)
+    sample = _sample_size(m, needed, peak)
+    _add_contacts(0, sample, s.rough_waves, s.rough_phases, s.rough_sums)
+    if sample and not _sums_reach(amplitude - (m - sample), s):
+        return False
+    _add_contacts(sample, m, s.rough_waves, s.rough_phases, s.rough_sums)
+    return _sums_reach(amplitude, s)
+
+
+@step
+def _sums_reach(amplitude: float, s: _Scratch) -> bool:
+    """Whether the rough sums so far give any bin the square of this as its power."""
+    return amplitude <= 0 or _find_power(s.rough_sums, s.rough_power, np.float32(amplitude**2))
 
 
 @step
@@ -141,6 +175,8 @@ def _start_scan(T: Ints, N: int, s: _Scratch) -> None:
         last_wave = _set_waves(half_bin, s.waves[_BLOCK * j :])  # exp(63.5 iθ)
         s.phases[j] = last_wave * (half_bin * half_bin)  # exp(64.5 iθ)
         s.turns[j] = last_wave * s.phases[j]  # exp(128 iθ)
+    for i in range(_BLOCK * len(T)):
+        s.rough_waves[i] = s.waves[i]
     for j in range(len(T), _whole_groups(len(T))):
         s.phases[j] = 0  # These fill the last group, and add nothing.
 
@@ -178,7 +214,9 @@ def _sample_size(m: int, needed: float, peak: float) -> int:
 
 
 @step
-def _add_contacts(start: int, stop: int, waves: Floats, phases: Complexes, sums: Floats) -> None:
+def _add_contacts(
+    start: int, stop: int, waves: AnyPrecision, phases: AnyPrecision, sums: AnyPrecision
+) -> None:
     """Add these contacts' waves times their phases to the sums, a group at a time."""
     for j in range(start, stop, _GROUP):
         p = phases[j], phases[j + 1], phases[j + 2], phases[j + 3]
@@ -192,25 +230,30 @@ def _add_contacts(start: int, stop: int, waves: Floats, phases: Complexes, sums:
 
 
 @step
-def _add_products(total: float, x: tuple[float, ...], y: tuple[float, ...]) -> float:
-    return float(fma(x[0], y[0], fma(x[1], y[1], fma(x[2], y[2], fma(x[3], y[3], total)))))
+def _add_products(total: float, x: tuple[float, ...], y: tuple[float, ...]) -> Any:
+    return fma(x[0], y[0], fma(x[1], y[1], fma(x[2], y[2], fma(x[3], y[3], total))))
 
 
 @step
-def _find_power(sums: Floats, power: Floats, needed: float) -> bool:
+def _find_power(sums: AnyPrecision, power: AnyPrecision, needed: float | np.float32) -> bool:
     """Set the power of a block's bins from the sums, and tell whether any reaches ``needed``."""
-    reached = 0
+    reached: bool | np.bool_ = False
     for d in range(_HALF):
         real_cos = sums[d]
         real_sin = sums[_HALF + d]
         imaginary_cos = sums[_BLOCK + d]
         imaginary_sin = sums[_BLOCK + _HALF + d]
-        above = (real_cos - imaginary_sin) ** 2 + (imaginary_cos + real_sin) ** 2
-        below = (real_cos + imaginary_sin) ** 2 + (imaginary_cos - real_sin) ** 2
+        above = _norm(real_cos - imaginary_sin, imaginary_cos + real_sin)
+        below = _norm(real_cos + imaginary_sin, imaginary_cos - real_sin)
         power[_HALF + d] = above
         power[_HALF - 1 - d] = below
-        reached += (above >= needed) | (below >= needed)
-    return reached > 0
+        reached |= (above >= needed) | (below >= needed)
+    return bool(reached)
+
+
+@step
+def _norm(real: float, imaginary: float) -> float:
+    return real * real + imaginary * imaginary
 
 
 @step
