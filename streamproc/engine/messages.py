@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -52,35 +52,48 @@ def _keys(table: pl.DataFrame) -> list[bytes]:
     return list(map(msgspec.json.encode, ids))
 
 
-@lru_cache(maxsize=4)
-def _fields(layers: tuple[str, ...], version: str) -> dict[str, list[pl.Expr]]:
-    """By topic, the expressions that make a message from a row of the table of ties."""
+def _fields(table: pl.DataFrame, basis: Basis) -> dict[str, pl.Series]:
+    """By name, every field of the messages of a table of ties.
 
-    def field(column: Column) -> pl.Expr:
+    It works on series, since a query costs Polars more than all the rest does for a small refit.
+    """
+    fields = with_every_column(table, basis.names).to_dict()
+    for column in all_columns():
         if column.by_layer:
-            named = map(pl.Expr.alias, map(pl.col, column.names(layers)), layers)
-            return pl.struct(named).alias(column.field)
-        if column.dtype == TIME:
-            return pl.col(column.name).dt.to_string(ISO)
-        return pl.col(column.name)
+            by_layer = zip(basis.names, column.names(basis.names), strict=True)
+            shares = pl.DataFrame([fields[name].alias(layer) for layer, name in by_layer])
+            fields[column.field] = shares.to_struct(column.field)
+        elif column.dtype == TIME and column.topics:
+            fields[column.name] = fields[column.name].dt.to_string(ISO)
+    fields["basis"] = pl.Series("basis", [basis.version]).new_from_index(0, len(table))
+    return fields
 
-    return {
-        topic: [
-            pl.col("a", "b"),
-            *map(field, topic_columns(topic)),
-            *([pl.lit(version).alias("basis")] if topic in basis_topics() else []),
-        ]
-        for topic in TIE_TOPICS
-    }
+
+def _topic_table(topic: str, fields: dict[str, pl.Series]) -> pl.DataFrame:
+    """A row for each of a topic's messages."""
+    return pl.DataFrame([fields[name] for name in _field_names(topic)])
+
+
+@cache
+def _field_names(topic: str) -> list[str]:
+    declared = [column.field for column in topic_columns(topic)]
+    return ["a", "b", *declared, *(["basis"] if topic in basis_topics() else [])]
 
 
 def tie_messages(changes: Changes, basis: Basis) -> Iterator[Messages]:
-    """For each topic that these changes touch, a message for each changed or deleted tie."""
-    table = with_every_column(changes.ties, basis.names)
-    keys = _keys(table) + _keys(pairs(changes.gone))
-    fields = _fields(basis.names, basis.version)
+    """For each topic that these changes touch, a message for each changed or deleted tie.
+
+    Parameters
+    ----------
+    changes
+        Its table may lack the columns that an earlier release did not have.
+    basis
+        The basis that the ties were fitted against.
+    """
+    keys = _keys(changes.ties) + (_keys(pairs(changes.gone)) if len(changes.gone) else [])
+    fields = _fields(changes.ties, basis)
     for topic in basis_topics() if changes.only_layers else TIE_TOPICS:
-        values: list[bytes | None] = [*json_rows(table.select(fields[topic]))]
+        values: list[bytes | None] = [*json_rows(_topic_table(topic, fields))]
         yield Messages(topic, keys, values + [None] * len(changes.gone))
 
 
@@ -111,7 +124,7 @@ def table_of(values: Mapping[str, Iterable[bytes]], basis: Basis) -> pl.DataFram
 
 def _read_topic(topic: str, values: list[bytes], basis: Basis) -> pl.DataFrame:
     """One topic's columns of the table of ties, in key order."""
-    empty = table_schema(basis.names).to_frame().select(_fields(basis.names, basis.version)[topic])
+    empty = _topic_table(topic, _fields(table_schema(basis.names).to_frame(), basis))
     table = pl.read_ndjson(b"\n".join(values), schema=empty.schema) if values else empty
     lines = pl.Series(values, dtype=pl.Binary)
     for measure in measures():

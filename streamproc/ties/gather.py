@@ -48,7 +48,9 @@ def keyed(contacts: pl.DataFrame) -> pl.DataFrame:
 
 def pairs(keys: pl.Series) -> pl.DataFrame:
     """The columns ``a`` and ``b`` of these keys."""
-    return keys.str.splitn("\0", 2).struct.rename_fields(["a", "b"]).struct.unnest()
+    ids = keys.str.splitn("\0", 2).struct.unnest()
+    ids.columns = ["a", "b"]
+    return ids
 
 
 def narrow_attributes(contacts: pl.DataFrame) -> NDArray[Any] | None:

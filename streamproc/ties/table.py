@@ -1,5 +1,6 @@
 """The table of ties: one row a tie, with the ids and the columns that the measures declare."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,7 @@ from streamproc.basis import Basis
 from streamproc.maths.contacts import Contacts
 from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import offsets_of
-from streamproc.measures import TIME as TIME
 from streamproc.measures import Inputs, dated_measures, measures
-from streamproc.measures import lists as lists
 from streamproc.settings import Model
 from streamproc.ties.gather import pairs
 from streamproc.ties.stored import Ties
@@ -23,8 +22,9 @@ _COLUMNS = [column for measure in measures() for column in measure.columns]
 DETAILS = [column.name for column in _COLUMNS if column.is_list]
 
 
+@lru_cache(maxsize=4)
 def table_schema(layers: tuple[str, ...]) -> pl.Schema:
-    """The columns that `describe` gives, for layers of these names."""
+    """The columns that `describe` gives, for layers of these names. Do not change the result."""
     columns = sorted(_COLUMNS, key=lambda column: column.is_list)
     declared = {name: column.dtype for column in columns for name in column.names(layers)}
     return pl.Schema({"a": pl.String, "b": pl.String} | declared)
@@ -86,7 +86,7 @@ def with_every_column(table: pl.DataFrame, layers: tuple[str, ...]) -> pl.DataFr
 
 
 def rows(column: pl.Series) -> tuple[Ints, NDArray[Any]]:
-    """The offsets and values of a list column. This undoes `lists`."""
+    """The offsets and values of a list column. This undoes `streamproc.measures.lists`."""
     sizes = column.list.len().to_numpy().astype(np.int64)
     return offsets_of(sizes), column.explode(empty_as_null=False).to_numpy(writable=True)
 
