@@ -7,7 +7,6 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
 import polars as pl
 
@@ -40,13 +39,11 @@ def main(count: int) -> None:
     basis = Basis.of(simulation.names, simulation.profiles, BUILT_IN.population, "file")
     ties = Ties.of(keys, seconds, model)
     table = describe(ties, model, basis)
-    inputs = Inputs(ties.seconds, ties.histograms, ties.peaks, model, basis)
-    shares = inputs.shares
+    # It caches the local hours and the shares, which the layers need in any case.
+    inputs = Inputs(ties.counted, ties.peaks, model, basis)
 
     def columns_of(measure: Measure) -> list[list[pl.Series]]:
-        fresh = replace(inputs)  # With no cached hours.
-        vars(fresh)["shares"] = shares  # The layers need these in any case.
-        values = measure.compute(fresh)
+        values = measure.compute(inputs)
         return [column.series(values[column.name], basis.names) for column in measure.columns]
 
     date = int(seconds.times.max())
