@@ -25,9 +25,9 @@ _CEILING = 1  # In sixteenths of a contact, rounded up.
 _CHANGES = 2  # The minutes that have been added or dropped since the bound was made.
 _EDGES = 3
 
-_LEAST_MINUTES = 128  # A smaller tie is as quick to scan.
+_LEAST_MINUTES = 256  # A smaller tie is as quick to scan.
 _LEAST_SPAN = 5000  # In units of sigma. So is a shorter one.
-_BOUND_COST = 700  # Making a bound takes as long as scanning a tie of this many minutes.
+_BOUND_COST = 1000  # Making a bound takes about as long as scanning a tie of this many minutes.
 _FEW_CHANGES = 3  # A tie with more changes in one refit is in a backlog, and would outrun a bound.
 _BAND_BINS = 32  # The bands together are this many bins wide when they are made.
 _MOST_BINS = 256  # They hold more as the tie's span grows. Past this, a scan is as quick.

@@ -1,15 +1,18 @@
 """The stored bound against the full scan and a literal spectrum."""
 
 import numpy as np
+import polars as pl
 import pytest
 import scipy.fft
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streamproc import Processor
 from streamproc.maths import spectrum_bound
 from streamproc.maths.histories import Histories
 from streamproc.maths.spectrum import largest_peaks
 from streamproc.maths.spectrum_bound import Bounds, make_bound, updated_peaks
+from tests.compare import BASIS, assert_same_ties, batch_ties
 
 START = 28_000_000
 seeds = st.integers(0, 2**32 - 1)
@@ -34,7 +37,7 @@ def draw(rng, kind, count, span):
 
 
 @settings(max_examples=60)
-@given(seeds, kinds, st.sampled_from([150, 400, 3000]), st.sampled_from([1.0, 4.0, 10.0]))
+@given(seeds, kinds, st.sampled_from([256, 600, 3000]), st.sampled_from([1.0, 4.0, 10.0]))
 def test_the_spectrum_is_under_the_ceiling_outside_the_bands(seed, kind, count, sigma):
     T = draw(np.random.default_rng(seed), kind, count, int(5000 * sigma))
     grid, ceiling, _, *gaps = make_bound(T, sigma)
@@ -48,7 +51,7 @@ def test_the_spectrum_is_under_the_ceiling_outside_the_bands(seed, kind, count, 
 
 
 @settings(max_examples=40)
-@given(seeds, kinds, st.sampled_from([150, 400, 1500]), st.sampled_from([3, 10]))
+@given(seeds, kinds, st.sampled_from([265, 500, 1500]), st.sampled_from([3, 10]))
 def test_peaks_equal_a_full_scan_through_any_changes(seed, kind, count, n):
     rng = np.random.default_rng(seed)
     minutes = draw(rng, kind, count, 60_000)
@@ -107,3 +110,15 @@ def test_a_busy_tie_is_seldom_scanned_in_a_steady_feed(work):
 def test_a_backlog_makes_no_bounds(work):
     feed(draw(np.random.default_rng(0), "mornings", 500, 260_000), first=200, at_a_time=100)
     assert work == {"scans": 3, "bounds": 0}
+
+
+def test_a_shard_keeps_a_bound_through_its_store_and_its_window(work):
+    minutes = draw(np.random.default_rng(1), "mornings", 700, 130_000)
+    events = pl.DataFrame({"source": "ann", "target": "bo", "time": 60 * minutes})
+    options = {"timezone": "UTC", "window": "8w", "merge_within": 120}
+    with Processor(basis=BASIS, **options) as processor:
+        processor.process(events[:-40])
+        for event in events[-40:].iter_slices(1):
+            processor.process(event)
+        assert work["scans"] + work["bounds"] <= 10
+        assert_same_ties(processor.ties(), batch_ties(events, **options))
