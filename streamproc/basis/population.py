@@ -9,7 +9,11 @@ from streamproc.basis.basis import Basis
 
 # A shift of this many nats in the mean `focal_entropy` is a mismatch. The entropy of a tie that
 # is split evenly between two layers is 0.69.
-MISMATCH = 0.05
+MOST_SHIFT = 0.05
+# Small ties shift little and can hide the large ones in the mean, so a distant profile is a
+# mismatch too, if it rests on enough contacts.
+MOST_DISTANCE = 0.25
+_LEAST_CONTACTS = 5000
 _LEAST_TIES = 100  # Fewer are no population.
 
 
@@ -33,9 +37,10 @@ def population_match(
         return None
     distance = float(np.abs(pinned.population - own.population).sum() / 2)
     shift = float((own.chance_entropy(contacts) - pinned.chance_entropy(contacts)).mean())
+    is_distant = distance > MOST_DISTANCE and int(contacts.sum()) >= _LEAST_CONTACTS
     return {
         "source": source,
         "distance": distance,
         "focal_entropy_shift": shift,
-        "mismatch": source == "basis" and abs(shift) > MISMATCH,
+        "mismatch": source == "basis" and (abs(shift) > MOST_SHIFT or is_distant),
     }

@@ -50,6 +50,10 @@ def replacing(
         Names of files that will be written, to check them now rather than after the work.
     """
     inputs = list(inputs)
+    if folder.is_file():
+        raise StreamprocError(
+            f"{folder} is a file, and a result is a folder. Choose another --out."
+        )
     _check_outside(folder, inputs)
     hidden = folder / _HIDDEN
     new = hidden / "new"

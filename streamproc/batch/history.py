@@ -93,6 +93,9 @@ def analyze_dates(
         )
     progress("Choosing the basis", 0, None)
     choice = run.choose_basis()
+    if choice.basis.method == "built-in" and run.pinned is None:
+        advice = "Only the log before the first date counts: start later, or give --basis."
+        choice = replace(choice, reason=f"{choice.reason} {advice}")
     basis = choice.basis
     blank.pinned = basis
     snapshots = []

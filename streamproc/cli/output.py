@@ -97,8 +97,8 @@ def _notes_on_basis(basis: dict[str, Any]) -> Iterator[str]:
     match = basis["population_match"]
     if match and match["mismatch"]:
         yield (
-            "This log's weekly profile differs from the basis's, which shifts focal_entropy by "
-            f"{match['focal_entropy_shift']:+.2f}. Use --population log."
+            "This log's weekly profile differs from the basis's, which shifts the mean "
+            f"focal_entropy by {match['focal_entropy_shift']:+.2f}. Use --population log."
         )
 
 
