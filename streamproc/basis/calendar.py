@@ -9,6 +9,7 @@ from streamproc.units import HOURS
 NAMES = ("workweek_daytime", "workweek_evening", "weekend_daytime", "weekend_evening")
 WEEKDAY, TIME_OF_DAY = np.divmod(np.arange(HOURS), 24)
 DAYTIME = (TIME_OF_DAY >= 6) & (TIME_OF_DAY < 18)
+# From Friday 18:00 to Sunday 17:59.
 WEEKEND = (np.arange(HOURS) >= 4 * 24 + 18) & (np.arange(HOURS) < 6 * 24 + 18)
 
 # Relative activity from midnight on: a quiet night, a busy day and an evening peak.
@@ -25,8 +26,8 @@ def with_uniform(profiles: Floats) -> Floats:
 
 
 def calendar_profiles(population: Floats) -> Floats:
-    """The population's profile cut into four. Flat blocks would predict far worse."""
-    block = 2 * WEEKEND + ~DAYTIME
+    """The population's profile cut into the four `NAMES`. Flat blocks would predict far worse."""
+    block = 2 * WEEKEND + ~DAYTIME  # For each hour of the week, the position of its layer.
     return with_uniform((population[:, None] + 1e-9) * (block[:, None] == np.arange(4)))
 
 

@@ -11,6 +11,7 @@ from streamproc.basis.calendar import DAYTIME, TIME_OF_DAY, WEEKDAY, WEEKEND
 
 SAME_MEANING = 0.7  # The least cosine at which a layer keeps its name.
 _DAYS = "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"
+# The part of the day that each hour is in, from midnight on.
 _PARTS = (
     ["night"] * 5
     + ["morning"] * 6
@@ -22,7 +23,10 @@ _PARTS = (
 
 
 def match(old: Floats, new: Floats) -> tuple[Ints, Ints, Floats]:
-    """Pair the layers of two bases for the greatest total cosine: both columns, and the cosine."""
+    """Pair the layers of two bases so that the sum of the cosines is greatest.
+
+    For each pair, return its column in ``old``, its column in ``new``, and their cosine.
+    """
     cosines = (old / np.linalg.norm(old, axis=0)).T @ (new / np.linalg.norm(new, axis=0))
     J = max(cosines.shape)  # At most 8: trying every order is quicker than importing SciPy.
     square = np.pad(cosines, [(0, J - size) for size in cosines.shape])
@@ -43,7 +47,8 @@ def _descriptions(profile: Floats) -> list[str]:
     week = "weekend_" if weekend > 0.5 else "workweek_" if weekend < 0.2 else ""
     daily = np.bincount(TIME_OF_DAY, profile)
     peak = int((daily + np.roll(daily, 1) / 2 + np.roll(daily, -1) / 2).argmax())
-    part, by_day = _PARTS[peak], np.bincount(WEEKDAY, profile)
+    part = _PARTS[peak]
+    by_day = np.bincount(WEEKDAY, profile)
     broad = "daytime" if profile[DAYTIME].sum() > 0.5 else "night" if part == "night" else "evening"
     day = f"{_DAYS[by_day.argmax()]}_" if by_day.max() > 0.4 else week
     return [week + broad, day + part, f"{day}{part}_{peak:02}h"]
@@ -55,6 +60,7 @@ def name_layers(profiles: Floats, current: Basis | None = None) -> tuple[list[st
     A layer that means what one of the current basis does takes its name and position.
     """
     J = profiles.shape[1]
+    # Workweek layers come first, and then earlier ones, in a day that starts at 05:00.
     centre = ((TIME_OF_DAY - 5) % 24) @ profiles
     order = np.lexsort((centre, profiles[WEEKEND].sum(axis=0) > 0.5)).tolist()
     names: dict[int, str] = {}

@@ -38,11 +38,13 @@ def factorise(x: Histograms, starts: Floats, iterations: int = ITERATIONS) -> Fl
     values = (x.counts / np.repeat(x.totals(), np.diff(x.offsets))).astype(np.float32)
     G = np.zeros((len(x.offsets) - 1, J * LANES), np.float32)
     for _ in range(iterations):
-        A, B = np.zeros((HOURS, J, LANES)), np.zeros((J, J, LANES))
+        A = np.zeros((HOURS, J, LANES))
+        B = np.zeros((J, J, LANES))
         gram = np.einsum("hjr,hkr->jkr", H, H).astype(np.float32).reshape(J, -1)
         single = H.astype(np.float32).reshape(HOURS, -1)
         for at in range(0, len(G), _BLOCK):
-            offsets, rows = x.offsets[at : at + _BLOCK + 1], G[at : at + _BLOCK]
+            offsets = x.offsets[at : at + _BLOCK + 1]
+            rows = G[at : at + _BLOCK]
             a, b = _update_ties((0,) * J, offsets, x.hours, values, single, gram, rows)
             A += a.reshape(A.shape)
             B += b.reshape(B.shape)
@@ -51,6 +53,7 @@ def factorise(x: Histograms, starts: Floats, iterations: int = ITERATIONS) -> Fl
 
 
 def _update_layers(A: Floats, B: Floats, H: Floats) -> None:
+    """The HALS step for each layer, kept orthogonal to the sum ``u`` of the other layers."""
     for j in range(H.shape[1]):
         u = H.sum(axis=1) - H[:, j]
         v = A[:, j] - (H * B[j]).sum(axis=1) + B[j, j] * H[:, j]
@@ -69,15 +72,22 @@ def _update_ties(
     G: Singles,
 ) -> tuple[Singles, Singles]:
     """The HALS step for each row of ``G``, then ``A = XᵀG`` and the lower half of ``B = GᵀG``."""
-    J, width = len(layers), len(layers) * LANES
-    A, B = np.zeros((HOURS, width), np.float32), np.zeros((J, width), np.float32)
-    xH, g = np.empty(width, np.float32), np.empty(width, np.float32)
+    J = len(layers)  # A tuple's length is known when compiling, so loops are unrolled.
+    width = J * LANES
+    A = np.zeros((HOURS, width), np.float32)
+    B = np.zeros((J, width), np.float32)
+    xH = np.empty(width, np.float32)
+    g = np.empty(width, np.float32)
     for tie in range(len(G)):
         for c in range(width):
-            xH[c], g[c] = 0, G[tie, c]
-        for i in range(offsets[tie], offsets[tie + 1], 2):  # In pairs, for half the writes.
+            xH[c] = 0
+            g[c] = G[tie, c]
+        for i in range(offsets[tie], offsets[tie + 1], 2):  # Two bins at a time, to write less.
             pair = min(i + 1, offsets[tie + 1] - 1)
-            x, y, first, second = X[i], X[pair] * np.float32(pair - i), H[hours[i]], H[hours[pair]]
+            x = X[i]
+            y = X[pair] * np.float32(pair - i)  # 0 if the last bin has no partner.
+            first = H[hours[i]]
+            second = H[hours[pair]]
             for c in range(width):
                 xH[c] += x * first[c] + y * second[c]
         for j in range(J):
@@ -89,7 +99,8 @@ def _update_ties(
         for c in range(width):
             G[tie, c] = g[c]
         for i in range(offsets[tie], offsets[tie + 1]):
-            x, sums = X[i], A[hours[i]]
+            x = X[i]
+            sums = A[hours[i]]
             for c in range(width):
                 sums[c] += x * g[c]
         for j in range(J):

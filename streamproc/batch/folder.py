@@ -12,7 +12,7 @@ subfolder holds the list of the result's files, and a new result gets there in t
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -34,7 +34,7 @@ _UNLISTED = (
 
 @contextmanager
 def replacing(
-    folder: Path, inputs: Iterable[Path] = (), expected: Iterable[str] = _ALWAYS
+    folder: Path, inputs: Iterable[Path] = (), expected: Collection[str] = _ALWAYS
 ) -> Iterator[Path]:
     """Yield an empty folder. What is written there becomes the result in ``folder`` at the end.
 
@@ -68,7 +68,8 @@ def replacing(
             yield new
             names = _files_in(new)
             _check_replaceable(folder, names, inputs)
-            (new / _LISTING).write_text(json.dumps(names))
+            stale = [name for name in _result_files(folder) if name not in names]
+            (new / _LISTING).write_text(json.dumps({"files": names, "stale": stale}))
             new.rename(hidden / "ready")
             _move_into_place(folder)
         except BaseException:
@@ -110,18 +111,20 @@ def _result_files(folder: Path) -> list[str]:
     """The files in the folder that streamproc wrote as its result."""
     listing = folder / _HIDDEN / _LISTING
     if listing.exists():
-        listed = json.loads(listing.read_text())
-        return [name for name in _files_named(folder, listed) if _is_inside(folder / name, folder)]
+        listed = json.loads(listing.read_text())["files"]
+        return _files_named(folder, listed)
     is_result = len(_files_named(folder, _ALWAYS)) == len(_ALWAYS)
     return _files_named(folder, _UNLISTED) if is_result else []
 
 
 def _files_named(folder: Path, names: Iterable[str]) -> list[str]:
-    return [name for name in names if (folder / name).is_file()]
-
-
-def _is_inside(path: Path, folder: Path) -> bool:
-    return path.parent.resolve().is_relative_to(folder.resolve())
+    """Those of the names that are files in the folder. A list can lead nowhere outside it."""
+    root = folder.resolve()
+    return [
+        name
+        for name in names
+        if (folder / name).is_file() and (folder / name).parent.resolve().is_relative_to(root)
+    ]
 
 
 def _check_outside(folder: Path, inputs: list[Path]) -> None:
@@ -133,10 +136,12 @@ def _check_outside(folder: Path, inputs: list[Path]) -> None:
             )
 
 
-def _check_replaceable(folder: Path, names: Iterable[str], inputs: list[Path]) -> None:
+def _check_replaceable(folder: Path, names: Collection[str], inputs: list[Path]) -> None:
     """Refuse to write files of these names if an input or a file of the user's would be lost."""
     old = _result_files(folder)
-    at_risk = [name for name in dict.fromkeys([*names, *old]) if os.path.lexists(folder / name)]
+    subfolders = {name.rpartition("/")[0] for name in names} - {""}
+    in_the_way = [n for n in subfolders if (folder / n).is_file() or (folder / n).is_symlink()]
+    at_risk = [name for name in [*names, *old, *in_the_way] if os.path.lexists(folder / name)]
     read = {path.resolve() for path in inputs}
     for name in at_risk:
         if (folder / name).resolve() in read:
@@ -156,12 +161,12 @@ def _move_into_place(folder: Path) -> None:
     hidden = folder / _HIDDEN
     ready = hidden / "ready"
     if (ready / _LISTING).exists():
-        names = json.loads((ready / _LISTING).read_text())
-        stale = [folder / name for name in _result_files(folder) if name not in names]
+        listed = json.loads((ready / _LISTING).read_text())
+        stale = [folder / name for name in _files_named(folder, listed["stale"])]
         for path in stale:
             path.unlink()
         _remove_if_empty({path.parent for path in stale} - {folder})
-        for name in _files_named(ready, names):
+        for name in _files_named(ready, listed["files"]):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (ready / name).replace(folder / name)
         (ready / _LISTING).replace(hidden / _LISTING)

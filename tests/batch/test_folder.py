@@ -93,11 +93,12 @@ def test_a_folder_without_a_list_of_its_files_opens_and_is_replaced(tmp_path):
     assert contents(tmp_path).keys() == {"ties.parquet", "notes.txt"}
 
 
-@pytest.mark.parametrize("name", ["report.html", "people.parquet"])
-def test_a_file_of_the_users_is_not_overwritten(tmp_path, name):
+@pytest.mark.parametrize("written", ["report.html", "ties.parquet", "history/ties.parquet"])
+def test_a_file_of_the_users_is_not_overwritten(tmp_path, written):
+    name = written.partition("/")[0]
     (tmp_path / name).write_text("mine")
     with pytest.raises(StreamprocError, match="not part of an earlier result"):
-        write(tmp_path, name)
+        write(tmp_path, written)
     assert [path.name for path in tmp_path.iterdir()] == [name]
     assert contents(tmp_path) == {name: b"mine"}
 

@@ -45,7 +45,8 @@ def test_features_for_a_churn_model(cook):
     assert features.filter(pl.col("last") >= pl.col("as_of")).is_empty()
 
     calls = pl.read_csv("calls.csv")
-    between = calls.filter(pl.col("time").is_between(pl.lit("2024-04-22"), pl.lit("2024-05-20")))
+    day = pl.from_epoch("time").dt.date()
+    between = calls.filter(day.is_between(pl.date(2024, 4, 22), pl.date(2024, 5, 19)))
     first = features.filter(pl.col("as_of") == pl.min("as_of"))
     assert set(first.filter("churned")["id"]) == set(first["id"]) - {
         *between["source"],
