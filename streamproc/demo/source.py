@@ -1,12 +1,11 @@
 """The embedded engine as the dashboard's source: a deployment's life, in one process."""
 
 import asyncio
-import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Future
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import polars as pl
 
@@ -19,26 +18,10 @@ from streamproc.embedded.pacing import paced
 from streamproc.engine.accounting import EventCounts, add_counts
 from streamproc.engine.messages import one
 from streamproc.reading import time_range
+from streamproc.service.kafka.clients import in_daemon_thread
 from streamproc.settings import Analysis
 
-T = TypeVar("T")
-
 TICK_SECONDS = 1.0
-
-
-def _in_background(work: Callable[[], T]) -> Future[T]:
-    """Run work in a thread that, unlike an executor's, does not keep Ctrl-C waiting."""
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return outcome
 
 
 class _MirrorSink:
@@ -103,7 +86,7 @@ class Demo:
     async def __call__(self, mirror: TopicMirror) -> None:
         mirror.has_workers = False
         sink = _MirrorSink(mirror)
-        streaming = asyncio.wrap_future(_in_background(lambda: self._stream(sink)))
+        streaming = asyncio.wrap_future(in_daemon_thread(lambda: self._stream(sink)))
         try:
             await asyncio.shield(streaming)
         finally:
@@ -148,11 +131,11 @@ def _start_nightly_job(
     """Start the job on the ties as they are now."""
     run.add(engine.ties())
     run.date = engine.date
-    choice = _in_background(run.choose_basis)
+    choice = in_daemon_thread(run.choose_basis)
 
     def report() -> None:
         sink(*one("reports", "current", run.finish(choice.result(), {}).report))
         if history:
             sink.set_history(history(choice.result().basis))
 
-    return _NightlyJob(choice, _in_background(report))
+    return _NightlyJob(choice, in_daemon_thread(report))

@@ -80,6 +80,8 @@ def test_on_a_phone_alerts_and_the_badge_stay_in_sight(page, fed):
     page.get_by_text("Words on this page").scroll_into_view_if_needed()
     expect(page.get_by_role("link", name="1 alert")).to_be_in_viewport()
     expect(page.locator("#state")).to_be_in_viewport()
+    page.get_by_role("link", name="1 alert").click()
+    expect(page.get_by_text("Moved.")).to_be_in_viewport()
 
 
 def test_an_error_does_not_follow_to_another_view_when_the_server_stops(page, fed):

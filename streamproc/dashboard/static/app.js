@@ -128,6 +128,7 @@ main.addEventListener("click", async ({ target }) => {
   await download(target.dataset.file, target.dataset.query).catch((error) => alert(`The download failed: ${error.message}`));
   delete main.dataset.busy;
 });
+find("#alerts").addEventListener("click", () => scrollTo(0, 0)); // Recent alerts lead the Overview.
 addEventListener("hashchange", route);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 route();

@@ -1,8 +1,8 @@
-// An ego network: the people with whom one has a tie, on a ring, grouped by their tie's main layer. Each is a link.
+// An ego network. The people with whom one has a tie stand on a ring, grouped by the tie's main layer.
 
 import { address, svg } from "./dom.js";
 import { plural } from "./format.js";
-import { mainLayer, layerNames, style } from "./layers.js";
+import { layerNames, mainLayer, style } from "./layers.js";
 import { otherPerson, tieAddress } from "./parts.js";
 
 const RADIUS = 170;
