@@ -44,13 +44,13 @@ aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_crea
 
 
 @asynccontextmanager
-async def deadline(what: str) -> AsyncIterator[None]:
+async def deadline(what: str, seconds: float = DEADLINE) -> AsyncIterator[None]:
     """Fail if the block takes too long, with an error that says what it waited for."""
     try:
-        async with asyncio.timeout(DEADLINE):
+        async with asyncio.timeout(seconds):
             yield
     except TimeoutError as error:
-        raise TimeoutError(str(error) or f"waited {DEADLINE} s for {what}") from None
+        raise TimeoutError(str(error) or f"waited {seconds:g} s for {what}") from None
 
 
 @asynccontextmanager
