@@ -6,6 +6,8 @@ import numpy as np
 
 from streamproc.arrays import Ints
 from streamproc.basis.basis import Basis
+from streamproc.maths.entropy import entropy, shuffled
+from streamproc.maths.shares import bic_shares
 
 # A shift of this many nats in the mean `focal_entropy` is a mismatch. The entropy of a tie that
 # is split evenly between two layers is 0.69.
@@ -15,6 +17,7 @@ MOST_SHIFT = 0.05
 MOST_DISTANCE = 0.25
 _LEAST_CONTACTS = 5000
 _LEAST_TIES = 100  # Fewer are no population.
+_DRAWS = 4000
 
 
 def population_match(
@@ -36,7 +39,9 @@ def population_match(
     if len(contacts) < _LEAST_TIES:
         return None
     distance = float(np.abs(pinned.population - own.population).sum() / 2)
-    shift = float((own.chance_entropy(contacts) - pinned.chance_entropy(contacts)).mean())
+    # Ties of typical sizes stand for all. Two whole curves of chance entropy would cost far more.
+    typical = np.sort(contacts)[np.linspace(0, len(contacts), _DRAWS, endpoint=False).astype(int)]
+    shift = _mean_chance_entropy(own, typical) - _mean_chance_entropy(pinned, typical)
     is_distant = distance > MOST_DISTANCE and int(contacts.sum()) >= _LEAST_CONTACTS
     return {
         "source": source,
@@ -44,3 +49,8 @@ def population_match(
         "focal_entropy_shift": shift,
         "mismatch": source == "basis" and (abs(shift) > MOST_SHIFT or is_distant),
     }
+
+
+def _mean_chance_entropy(basis: Basis, contacts: Ints) -> float:
+    drawn = shuffled(contacts, basis.population, seed=0)
+    return float(entropy(bic_shares(drawn, basis.profiles)).mean())

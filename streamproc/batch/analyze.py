@@ -171,7 +171,7 @@ def account(log: Log, in_window: int, run: AnalysisRun) -> dict[str, Any]:
 
 def _why_none_counted(given: int, counts: dict[str, int]) -> str:
     causes = {
-        "outside_window": "are older than --window, which ends at --until",
+        "outside_window": "are older than --window, which ends at --until or the last --as-of",
         "in_weak_ties": "are in ties with fewer than --min-contacts",
         "over_max_ties": "are of people with more than --max-ties",
     }

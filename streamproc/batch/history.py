@@ -105,8 +105,10 @@ def analyze_dates(
         run, in_window = _run_at(parts, date, blank)
     parts.clear()
 
-    scored = replace(choice, outlook=run.choose_basis().outlook) if snapshots else choice
-    result = run.finish(scored, account(in_window, run), progress)
+    if snapshots and choice.outlook and (latest := run.choose_basis().outlook):
+        # The model stays that of the first date, and the report scores it at the last.
+        choice = replace(choice, outlook=choice.outlook | {"test": latest["test"]})
+    result = run.finish(choice, account(in_window, run), progress)
     snapshots.append((result.ties, result.people.with_columns(set_aside=False)))
     ties, people = (_stacked(tables, dates) for tables in zip(*snapshots, strict=True))
     result.report["history"] = {"dates": [iso(date) for date in dates]}

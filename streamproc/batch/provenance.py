@@ -42,7 +42,7 @@ def public_provenance(settings: Analysis, subscribers: list[str] | None) -> dict
         "version": version("streamproc"),
         "where": len(settings.input.where),
         "exclude": settings.input.exclude is not None,
-        "subscribers": None if subscribers is None else len(set(subscribers)),
+        "subscribers": None if subscribers is None else len(subscribers),
         "pseudonyms": settings.input.pseudonym_key is not None,
     }
 

@@ -53,8 +53,7 @@ class AnalysisRun:
         self.pinned = pinned_basis(settings.learning) or pinned
         self.share_of_ties = 1.0
         self.settings = settings
-        subscribers = settings.study.subscribers
-        self._subscribers = None if subscribers is None else read_ids(subscribers, settings.input)
+        self._subscribers = _read_subscribers(settings)
         self._clock = Clock()
         self._parts = [CompactTies(no_ties(settings.model))]
 
@@ -180,9 +179,22 @@ class AnalysisRun:
         return {
             "ties": len(table),
             "people": int((people["ties"] > 0).sum()),
+            "silent_subscribers": int((people["ties"] == 0).sum()),
             "over_max_ties": len(self._selection.hubs),
             **{name: iso(second) if len(table) else None for name, second in seconds.items()},
         }
+
+
+def _read_subscribers(settings: Analysis) -> list[str] | None:
+    """Without those that ``--exclude`` names, who would otherwise get a silent person's row."""
+    if settings.study.subscribers is None:
+        return None
+    subscribers = set(read_ids(settings.study.subscribers, settings.input))
+    exclude = settings.input.exclude
+    # A pipe can be read only once, and the reader of the log needs it.
+    if isinstance(exclude, tuple) or (exclude is not None and exclude.is_file()):
+        subscribers -= set(read_ids(exclude, settings.input))
+    return sorted(subscribers)
 
 
 def _basis_section(choice: Choice, table: pl.DataFrame) -> dict[str, Any]:

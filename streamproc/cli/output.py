@@ -80,10 +80,20 @@ def show_report(as_json: bool, report: dict[str, Any], out: Path | None) -> None
         left_out and f"Not counted: {left_out}.",
         f"Rejected: {counts(read['rejected'])}. See rejects.csv." if read["rejected"] else None,
         f"Layers (basis {basis['version']}): {', '.join(names)}.",
+        _note_on_subscribers(report),
         *_notes_on_basis(basis),
         _note_on_history(report),
         None if out is None else f"Results are in {out}. Open {out / 'report.html'}.",
     )
+
+
+def _note_on_subscribers(report: dict[str, Any]) -> str | None:
+    listed = report["provenance"]["subscribers"]
+    silent = report["network"]["silent_subscribers"]
+    if listed is None:
+        return None
+    advice = " Check that --subscribers spells ids as the log does." if silent == listed else ""
+    return f"Subscribers: {listed:,}, of whom {silent:,} have no tie.{advice}"
 
 
 def _notes_on_basis(basis: dict[str, Any]) -> Iterator[str]:

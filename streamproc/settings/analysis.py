@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
@@ -82,8 +83,10 @@ class Dates(Group):
     every: str | None = setting(None, "Write a history at dates this far apart, such as 4w or 7d.")
 
     def __post_init__(self) -> None:
+        if isinstance(self.as_of, date):
+            object.__setattr__(self, "as_of", (self.as_of,))
         super().__post_init__()
-        dates = tuple(date.strip() for listed in self.as_of for date in listed.split(","))
+        dates = tuple(text.strip() for listed in self.as_of for text in listed.split(","))
         object.__setattr__(self, "as_of", dates)
         if self.as_of and self.every is not None:
             raise StreamprocError("Give the dates with --as-of or with --every, and not both.")

@@ -155,7 +155,7 @@ def test_a_pinned_basis_can_take_the_population_from_the_log(events, clean, caps
 
     found = pinned.report["basis"]["population_match"]
     assert found["mismatch"]
-    assert found["focal_entropy_shift"] == pytest.approx(shift)
+    assert found["focal_entropy_shift"] == pytest.approx(shift, abs=0.02)
     assert not own.report["basis"]["population_match"]["mismatch"]
     assert not learn(events, basis=clean.basis).report["basis"]["population_match"]["mismatch"]
     show_report(False, pinned.report, None)

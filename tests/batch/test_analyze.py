@@ -177,3 +177,9 @@ def test_an_empty_log_does_not_point_to_a_report(capsys, tmp_path):
     (tmp_path / "log.csv").write_text("source,target,time\n")
     show_report(False, streamproc.analyze(tmp_path / "log.csv", skip_tests=True).report, tmp_path)
     assert capsys.readouterr().out == "There are no ties. The input holds no contact.\n"
+
+
+def test_subscribers_who_are_not_in_the_log_are_pointed_out(capsys):
+    settings = {"timezone": "UTC", "basis": BASIS, "skip_tests": True, "subscribers": ["+44 1"]}
+    show_report(False, streamproc.analyze(WORKED / "log.csv", **settings).report, None)
+    assert "1, of whom 1 have no tie. Check that" in capsys.readouterr().out

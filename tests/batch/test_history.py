@@ -53,6 +53,7 @@ def test_the_basis_is_learnt_from_before_the_first_date(events):
     result = streamproc.analyze(events, as_of=DATES[1:], **settings)
     assert result.basis == streamproc.analyze(events, until=DATES[1], **settings).basis
     assert result.basis.method != "built-in"
+    assert result.report["outlook"]["test"]["to"] == result.report["history"]["dates"][-1]
 
 
 def test_every_counts_back_on_the_local_clock(events, tmp_path):

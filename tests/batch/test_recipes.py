@@ -52,8 +52,8 @@ def test_features_for_a_churn_model(cook):
         *between["source"],
         *between["target"],
     }
-    stayed, churned = features.group_by("churned").mean().sort("churned")["expected_ties"]
-    assert stayed > 2 * churned
+    expected = dict(features.group_by("churned").agg(pl.mean("expected_ties")).rows())
+    assert expected[False] > 2 * expected[True]
 
 
 def test_a_ties_layers_through_time(cook):

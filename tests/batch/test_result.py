@@ -79,7 +79,7 @@ def test_a_result_is_made_again_from_its_folder_and_its_report_holds_no_id(resul
     assert again.table.equals(first.table)
     assert again.report == first.report
     assert first.report["settings"]["since"] == "2001-01-01"
-    assert first.report["provenance"]["subscribers"] == 50
+    assert first.report["provenance"]["subscribers"] == first.people["subscriber"].sum() == 48
     for name in "report.json", "report.html":
         assert "secret" not in (tmp_path / "out" / name).read_text()
 
