@@ -1,0 +1,1 @@
+"""A database that follows the output topics: PostgreSQL, or an SQLite file."""
