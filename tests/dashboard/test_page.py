@@ -136,7 +136,8 @@ def test_the_page_asks_for_the_token_and_sends_it_with_a_download(page, folder, 
 
 def test_a_filter_that_is_being_typed_survives_a_click_on_another_tab(page, server):
     page.goto(f"{server.url}#/rankings")
-    page.get_by_label("Fewest contacts").press_sequentially("010")
+    page.get_by_label("Fewest contacts").click()
+    page.keyboard.type("010")
     page.get_by_role("link", name="Most multiplex").click()
     expect(page).to_have_url(f"{server.url}#/rankings?by=multiplex&min_contacts=10")
     total = server.get("rankings", by="multiplex", min_contacts=10)["total"]
