@@ -139,3 +139,18 @@ def test_ties_from_an_earlier_release_show_unknown_and_say_why(page, fed):
     expect(page.locator("#note")).to_contain_text("1 tie came from an earlier release")
     for name in "Rhythm", "Outlook", "Duration":
         expect(figure(page, name)).to_contain_text("unknown")
+
+
+def test_the_search_box_finds_ids_that_are_spelt_otherwise(page, fed):
+    ids = {
+        "Ann Lee <Ann@example.org>": "ann@example.org",
+        "jose": "José",
+        "7700900002": "07700 900002",
+    }
+    keys = [key(id, "~") for id in ids.values()]
+    fed.send(("layers", keys, [value(id, "~", 1) for id in ids.values()]), state="finished")
+    page.goto(fed.url)
+    for typed, id in ids.items():
+        page.get_by_role("searchbox").fill(typed)
+        page.keyboard.press("Enter")
+        expect(page.locator("td .id")).to_have_text([id])
