@@ -137,6 +137,8 @@ def test_ties_from_an_earlier_release_show_unknown_and_say_why(page, fed):
     fed.send(*((topic, *TIE[1:]) for topic in TIE_TOPICS), state="finished")
     page.goto(f"{fed.url}#/tie?a=ann&b=bo")
     expect(page.locator("#note")).to_contain_text("1 tie came from an earlier release")
+    expect(page.get_by_text("Hours are in the population's zone")).to_be_visible()
+    expect(page.locator("#zone")).to_have_text("Dates and times are in UTC.")
     for name in "Rhythm", "Outlook", "Duration":
         expect(figure(page, name)).to_contain_text("unknown")
 

@@ -20,19 +20,22 @@ export const duration = orDash((seconds) => {
 export const period = orDash((minutes) => duration(60 * minutes));
 export const ago = (seconds) => `${duration(seconds)} ago`;
 
-/** The population's time zone, in which the page shows every date and time. */
+/** The zone in which the page shows dates and times: the population's, or UTC if that is unknown. */
 export let zone;
+/** The zone of the hours of the week, in words. The server has already counted them in it. */
+export let weekZone;
 let localFormat;
 
 export function setZone(name) {
-  if (name === zone) return;
   // Swedish writes a time as 2024-03-04 21:15:00.
   const format = (timeZone) => new Intl.DateTimeFormat("sv", { timeZone, dateStyle: "short", timeStyle: "medium" });
+  weekZone = name ?? "the population's zone";
   zone = name ?? "UTC";
   try {
     localFormat = format(zone);
   } catch {
-    setZone("UTC"); // This browser does not know the zone.
+    zone = "UTC"; // This browser does not know the zone.
+    localFormat = format(zone);
   }
 }
 

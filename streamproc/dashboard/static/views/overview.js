@@ -3,7 +3,7 @@
 import { chart, distribution, feedFreshness, feedRate, heatMap } from "../charts.js";
 import { legend } from "../columns.js";
 import { fill, html } from "../dom.js";
-import { ago, count, day, moment, percent, plural, rounded, zone } from "../format.js";
+import { ago, count, day, moment, percent, plural, rounded, weekZone, zone } from "../format.js";
 import { label, style } from "../layers.js";
 import { bars, card, figures, hint, terms } from "../parts.js";
 
@@ -64,7 +64,7 @@ function eventBars(events) {
 }
 
 function showLayers(origin, maps, basis) {
-  fill(origin, basis ? `When each layer is strong. Hours are in ${zone}. ${ORIGINS[basis.method] ?? ""}` : "No basis has arrived yet.");
+  fill(origin, basis ? `When each layer is strong. Hours are in ${weekZone}. ${ORIGINS[basis.method] ?? ""}` : "No basis has arrived yet.");
   if (maps.dataset.version !== String(basis?.version)) {
     maps.dataset.version = basis?.version;
     maps.querySelectorAll(".chart").forEach((map) => Plotly.purge(map));

@@ -3,7 +3,7 @@
 import { chart, layersThroughTime, outlookCurve, week } from "../charts.js";
 import { columnsOf, legend } from "../columns.js";
 import { fill, html } from "../dom.js";
-import { clockTime, count, day, decimal, duration, moment, percent, period, plural, rounded, zone } from "../format.js";
+import { clockTime, count, day, decimal, duration, moment, percent, period, plural, rounded, weekZone, zone } from "../format.js";
 import { label, layerNames, ordered, style } from "../layers.js";
 import { text } from "../parameters.js";
 import { bars, card, figures, hint, id, personLink, terms } from "../parts.js";
@@ -106,7 +106,7 @@ export function tie() {
       const silentDays = Math.max(0, Date.parse(date) - Date.parse(answer.last)) / 86_400_000;
       fill(heading, personLink(answer.a), " and ", personLink(answer.b));
       fill(headline, headlineFigures(answer));
-      fill(hoursHint, `Contacts in each local hour, against the curve fitted from the tie's layers. The zone is ${zone}, unless a contact has its own.`);
+      fill(hoursHint, `Contacts in each local hour, against the curve fitted from the tie's layers. Hours are in ${weekZone}, unless a contact has its own zone.`);
       if (answer.histogram) week(hours, answer.histogram, ordered(answer.fitted));
       historyCard.hidden = !past;
       if (past) layersThroughTime(history, past);
