@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Awaitable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, aclosing
 from typing import Any, NamedTuple, TypeVar
 
@@ -44,6 +44,10 @@ class Bookmark(Struct, frozen=True):
     topic_ids: dict[str, str | None]
     offsets: dict[str, list[int]]
     complete_at: float
+
+    def age(self) -> float:
+        """Seconds since ``complete_at``. A clock that was set back makes it old too."""
+        return abs(time.time() - self.complete_at)
 
 
 class Step(NamedTuple):
@@ -96,29 +100,42 @@ class Subscriber:
         self._patience = patience
         self._step_messages = step_messages
 
-    async def follow(self, bookmark: Bookmark | None) -> AsyncGenerator[Step]:
+    async def follow(
+        self, bookmark: Bookmark | None, on_failure: Callable[[Exception], None] | None = None
+    ) -> AsyncGenerator[Step]:
         """Give steps until Kafka fails, several a second even if there is nothing to read.
 
         It starts again from the beginning if deletions may have been missed: when a topic was
-        made anew or trimmed, or after half the time for which tombstones are kept. Without topic
-        ids it cannot rule that out, so there it never trusts the bookmark that it is given.
+        made anew or trimmed, or after half the time for which tombstones are kept.
+
+        Parameters
+        ----------
+        bookmark
+            Where to go on from. Without topic ids, it is never trusted.
+        on_failure
+            Hears of a failure at once. It is raised after the consumer has stopped, which can
+            take seconds.
         """
         if bookmark and not all(bookmark.topic_ids.values()):
             bookmark = None
         while True:
             async with AsyncExitStack() as stack:
-                admin = await stack.enter_async_context(clients.Admin(self._cluster))
-                # By default, aiokafka fetches nothing for 200 ms while any partition has a buffer.
-                starting = clients.consumer(
-                    self._cluster, fetch_max_wait_ms=100, consumer_timeout_ms=5
-                )
-                consumer = await self._in_time(stack.enter_async_context(starting))
                 try:
+                    # By default, aiokafka stops fetching for 200 ms while any buffer has records.
+                    starting = clients.consumer(
+                        self._cluster, fetch_max_wait_ms=100, consumer_timeout_ms=5
+                    )
+                    consumer = await self._in_time(stack.enter_async_context(starting))
+                    admin = await stack.enter_async_context(clients.Admin(self._cluster))
                     async with aclosing(self._steps(admin, consumer, bookmark)) as steps:
                         async for step in steps:
                             yield step
                 except OffsetOutOfRangeError:
                     pass
+                except clients.KAFKA_ERRORS as error:
+                    if on_failure:
+                        on_failure(error)
+                    raise
             bookmark = None
 
     async def ends(self) -> dict[str, list[int]]:
@@ -140,6 +157,8 @@ class Subscriber:
         if bookmark is None:
             bookmark = Bookmark(topic_ids, await self._starts(consumer, partitions), time.time())
             yield Step([], bookmark, unread=1, starts_again=True)
+        elif bookmark.age() > longest_absence:
+            return
         positions = {
             TopicPartition(topic, number): offset
             for topic, offsets in bookmark.offsets.items()
@@ -155,19 +174,18 @@ class Subscriber:
             # there has each tie from one refit.
             asked_at = time.time()
             ends: Offsets = await self._in_time(consumer.end_offsets(partitions))
-            if (
-                _ids(await self._describe(admin)) != bookmark.topic_ids
-                or any(positions[partition] > end for partition, end in ends.items())
-                or abs(asked_at - bookmark.complete_at) > longest_absence
-            ):
+            went_back = any(positions[partition] > end for partition, end in ends.items())
+            if went_back or _ids(await self._describe(admin)) != bookmark.topic_ids:
                 return
             unread = None
             while unread != 0:
                 messages = await self._read(consumer, positions, ends)
                 unread = sum(max(0, end - positions[partition]) for partition, end in ends.items())
-                # A process that was suspended may wake up to tombstones that have gone.
-                if abs(time.time() - bookmark.complete_at) > longest_absence:
-                    return
+                if bookmark.age() > longest_absence:  # It is too slow, or it was suspended.
+                    raise TimeoutError(
+                        f"reading took over {longest_absence:g} s, so tombstones may have gone "
+                        "unread. If that happens again, raise the topics' delete.retention.ms"
+                    )
                 complete_at = bookmark.complete_at if unread else asked_at
                 bookmark = Bookmark(topic_ids, _by_topic(positions), complete_at)
                 yield Step(messages, bookmark, unread)
