@@ -2,29 +2,11 @@
 
 from typing import Any, NamedTuple
 
+from streamproc.reading.rows import RowOutcome
 from streamproc.report.section import Report
 
 REJECT_REASONS = {
-    "withheld": "An id is empty, or a word such as anonymous or unknown.",
-    "self": "The source and the target are the same person.",
-    "unanswered": "The call was not answered.",
-    "service": "The call went to a service of the phone system, not to a person.",
-    "stray": "The time lies far from all others, as after a clock was reset.",
-    "comment": "The line starts with # or %, but looks like a row.",
-    "malformed": "It is not a JSON object, or a quote is never closed.",
-    "missing_field": "There is no source, target or time.",
-    "too_long": "The line or event is over 1 MB.",
-    "too_many_participants": "The event has over 100 participants.",
-    "id_too_long": "An id is over 256 bytes.",
-    "bad_id": "An id holds a control character, or is neither text nor a whole number.",
-    "encoding": "A cell holds bytes that are not text.",
-    "rounded": "A spreadsheet has cut an id or a time to a number such as 4.47701E+11.",
-    "bad_time": "The time is empty or in no known form.",
-    "no_time_of_day": "A date alone has no hour of the week.",
-    "ambiguous_date": "The day and the month cannot be told apart.",
-    "small_number": "The time is a small number, and no --time-origin says what it counts from.",
-    "out_of_range": "The time is before 1970 or after 2106.",
-    "future": "The time is over a day ahead of the clock.",
+    outcome.reason: outcome.detail for outcome in RowOutcome if outcome > RowOutcome.FILTERED
 }
 """What each reason for rejecting a row or an event means."""
 
