@@ -42,9 +42,9 @@ def main(count: int) -> None:
     # It caches the local hours and the shares, which the layers need in any case.
     inputs = Inputs(ties.counted, ties.peaks, model, basis)
 
-    def columns_of(measure: Measure) -> list[list[pl.Series]]:
+    def columns_of(measure: Measure) -> list[object]:
         values = measure.compute(inputs)
-        return [column.series(values[column.name], basis.names) for column in measure.columns]
+        return [column.arrays(values[column.name], basis.names) for column in measure.columns]
 
     date = int(seconds.times.max())
     costs = {

@@ -181,7 +181,10 @@ class Processor:
     def _table(self, parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
         engine = self._open()
         tables = list(parts) or [describe(no_ties(engine.model), engine.model, engine.basis)]
-        return at_date(pl.concat(tables), engine.date).drop(DETAILS)
+        table = at_date(pl.concat(tables), engine.date)
+        for name in DETAILS:
+            table.drop_in_place(name)
+        return table
 
 
 def _as_basis(basis: Basis | str | Path) -> Basis:

@@ -72,8 +72,10 @@ class ContactBatch(NamedTuple):
             attributes[:] = np.frombuffer(
                 body.attributes, f"<u{len(body.attributes) // len(seconds)}"
             )
-        keys = pl.Series(body.keys, dtype=pl.String)
-        contacts = pl.DataFrame({"key": keys, "second": seconds, "attributes": attributes})
+        keys = pl.Series("key", body.keys, pl.String)
+        contacts = pl.DataFrame(
+            [keys, pl.Series("second", seconds), pl.Series("attributes", attributes)]
+        )
         return cls(contacts, body.newest, body.sent)
 
     def split(self, most_bytes: int = MOST_BYTES) -> list["ContactBatch"]:
@@ -81,7 +83,10 @@ class ContactBatch(NamedTuple):
         attributes = narrow_attributes(self.contacts)
         # Besides its key, a contact has up to 3 bytes for the key's length, and 4 for its second.
         overhead = 7 + (0 if attributes is None else attributes.itemsize)
-        sizes = self.contacts["key"].str.len_bytes().to_numpy().astype(np.int64) + overhead
+        keys = self.contacts["key"]
+        if keys.estimated_size() + len(keys) * overhead < most_bytes:
+            return [self]
+        sizes = keys.str.len_bytes().to_numpy().astype(np.int64) + overhead
         frame_numbers = sizes.cumsum() // most_bytes
         cuts = [0, *(np.flatnonzero(np.diff(frame_numbers)) + 1).tolist(), len(sizes)]
         return [self._replace(contacts=self.contacts[start:end]) for start, end in pairwise(cuts)]

@@ -62,7 +62,8 @@ class Intake:
         news = _clock_news(before, self._told, seconds)
         owner = owners(contacts["key"], self._shards)
         offsets = offsets_of(np.bincount(owner, minlength=self._shards)).tolist()
-        by_shard = contacts[np.argsort(owner.astype(np.uint16), kind="stable")]
+        order = np.argsort(owner.astype(np.uint16), kind="stable")
+        by_shard = contacts if self._shards == 1 else contacts[order]
         return {
             shard: ContactBatch(by_shard[start:end], news, sent)
             for shard, (start, end) in enumerate(pairwise(offsets))

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from streamproc.basis import Basis
@@ -40,11 +41,21 @@ def one(topic: str, key: str | None, value: Any) -> Messages:
     return Messages(topic, [None if key is None else key.encode()], [msgspec.json.encode(value)])
 
 
-def json_rows(table: pl.DataFrame) -> list[bytes]:
-    """Each row as a JSON object."""
+def _json_rows(table: pl.DataFrame) -> list[bytes]:
+    """Each row as a JSON object. The first column must be the id ``a``."""
+    # `write_ndjson` would start Polars' streaming engine, which costs more than 100 rows do.
     buffer = io.BytesIO()
-    table.write_ndjson(buffer)
-    return buffer.getvalue().split(b"\n")[:-1]
+    table.write_json(buffer)
+    # Only between two rows is there such a run of bytes, since text has its quotes escaped.
+    return buffer.getvalue()[1:-1].replace(b'},{"a":"', b'}\n{"a":"').split(b"\n")[: len(table)]
+
+
+def _as_text(times: pl.Series) -> pl.Series:
+    """Times in the format `ISO`."""
+    values = times.to_numpy()
+    text = np.datetime_as_string(values, "s", "UTC").astype(object)
+    text[np.isnat(values)] = None
+    return pl.Series(times.name, text.tolist(), pl.String)
 
 
 def _keys(table: pl.DataFrame) -> list[bytes]:
@@ -64,7 +75,7 @@ def _fields(table: pl.DataFrame, basis: Basis) -> dict[str, pl.Series]:
             shares = pl.DataFrame([fields[name].alias(layer) for layer, name in by_layer])
             fields[column.field] = shares.to_struct(column.field)
         elif column.dtype == TIME and column.topics:
-            fields[column.name] = fields[column.name].dt.to_string(ISO)
+            fields[column.name] = _as_text(fields[column.name])
     fields["basis"] = pl.Series("basis", [basis.version]).new_from_index(0, len(table))
     return fields
 
@@ -93,7 +104,7 @@ def tie_messages(changes: Changes, basis: Basis) -> Iterator[Messages]:
     keys = _keys(changes.ties) + (_keys(pairs(changes.gone)) if len(changes.gone) else [])
     fields = _fields(changes.ties, basis)
     for topic in basis_topics() if changes.only_layers else TIE_TOPICS:
-        values: list[bytes | None] = [*json_rows(_topic_table(topic, fields))]
+        values: list[bytes | None] = [*_json_rows(_topic_table(topic, fields))]
         yield Messages(topic, keys, values + [None] * len(changes.gone))
 
 

@@ -224,8 +224,11 @@ class Shard:
         if not self._waiting:
             return
         gatherer = Gatherer()
-        contacts = pl.concat(self._waiting, rechunk=True)
-        gatherer.add(erasures.drop_from(contacts.filter(contacts["second"] >= start)))
+        contacts = pl.concat(self._waiting).rechunk()
+        in_window = contacts["second"].to_numpy() >= start
+        gatherer.add(
+            erasures.drop_from(contacts if in_window.all() else contacts.filter(in_window))
+        )
         self._waiting = []
         self.waiting = 0
         for keys, incoming in gatherer.parts(SLICE):

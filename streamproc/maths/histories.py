@@ -13,7 +13,7 @@ from streamproc.maths.kernels import kernel
 def offsets_of(sizes: Ints) -> Ints:
     """Where each row starts when rows of these sizes lie end to end, and where the last ends."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
+    sizes.cumsum(out=offsets[1:])
     return offsets
 
 
@@ -53,7 +53,7 @@ class Histories:
 
     def sizes(self) -> Ints:
         """How many times each tie has."""
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def first(self) -> Ints:
         """Each tie's first time. No tie may be empty."""

@@ -9,6 +9,7 @@ import pkgutil
 from functools import cache
 from importlib import import_module
 
+from streamproc.measures.arrow import lists, structs
 from streamproc.measures.declaration import (
     EVERY_TOPIC,
     TIE_TOPICS,
@@ -18,7 +19,6 @@ from streamproc.measures.declaration import (
     Measure,
     Values,
     dated_measure,
-    lists,
     measure,
 )
 from streamproc.measures.inputs import Inputs
@@ -40,6 +40,7 @@ __all__ = [
     "measure",
     "measures",
     "outputs_version",
+    "structs",
     "topic_columns",
 ]
 

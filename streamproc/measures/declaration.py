@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from streamproc.arrays import Ints
+from streamproc.measures.arrow import Array, to_arrow
 from streamproc.measures.inputs import Inputs
 
 TIE_TOPICS = "layers", "regularity", "multiplexity"
@@ -17,7 +15,7 @@ EVERY_TOPIC = "every"
 TIME = pl.Datetime("ms", "UTC")
 
 # What a measure returns: for each of its columns, an array or series with a row for each tie.
-Values = Mapping[str, NDArray[Any] | pl.Series]
+Values = Mapping[str, Array]
 
 
 @dataclass(frozen=True)
@@ -80,20 +78,13 @@ class Column:
         """Its columns in the table of ties, for layers of these names."""
         return [f"{self.name}_{layer}" for layer in layers] if self.by_layer else [self.name]
 
-    def series(self, values: NDArray[Any] | pl.Series, layers: tuple[str, ...]) -> list[pl.Series]:
-        """What a measure gave for this column, as the table's columns of the declared type."""
-        if not self.by_layer:
-            return [self._typed(self.name, values)]
-        by_layer = np.ascontiguousarray(np.transpose(values))
-        return [self._typed(*layer) for layer in zip(self.names(layers), by_layer, strict=True)]
-
-    def _typed(self, name: str, values: NDArray[Any] | pl.Series) -> pl.Series:
-        if isinstance(values, np.ndarray) and values.ndim == 2:
-            values = lists(np.arange(len(values) + 1) * values.shape[1], values.ravel())
-        elif isinstance(values, np.ndarray) and self.dtype == TIME:
+    def arrays(self, values: Array, layers: tuple[str, ...]) -> dict[str, pa.Array]:
+        """What a measure gave for this column, as the table's columns. They are not yet cast."""
+        if isinstance(values, np.ndarray) and self.dtype == TIME:
             values = values * 1000
-        series = pl.Series(name, values, nan_to_null=self.nullable)
-        return series if series.dtype == self.dtype else series.cast(self.dtype)
+        parts = np.transpose(values) if self.by_layer else [values]
+        named = zip(self.names(layers), parts, strict=True)
+        return {name: to_arrow(part, self.nullable) for name, part in named}
 
 
 @dataclass(frozen=True)
@@ -155,10 +146,3 @@ def dated_measure(
         What the function returns. Their topic is None.
     """
     return lambda compute: DatedMeasure(columns, compute)
-
-
-def lists(offsets: Ints, values: NDArray[Any] | pl.Series) -> pl.Series:
-    """A list column whose row ``i`` is ``values[offsets[i]:offsets[i + 1]]``."""
-    # By way of Polars, since pyarrow imports pandas to look at a NumPy array.
-    arrays = (pl.Series(array).to_arrow() for array in (offsets, values))
-    return pl.Series(pa.LargeListArray.from_arrays(*arrays))

@@ -52,6 +52,6 @@ def outlook(table: pl.DataFrame, second: int) -> Values:
     given = table["outlook_curve"]
     whole = given.list.len().to_numpy() == len(SILENCES)  # An earlier release's ties have none.
     curves = np.full((len(table), len(SILENCES)), np.nan)
-    curves[whole] = given.filter(whole).list.to_array(len(SILENCES)).to_numpy()
-    silent_days = (second - table["last"].dt.epoch("s").to_numpy()) / DAY
+    curves[whole] = given.filter(whole).cast(pl.Array(pl.Float64, len(SILENCES))).to_numpy()
+    silent_days = (np.datetime64(second, "s") - table["last"].to_numpy()) / np.timedelta64(1, "D")
     return {"outlook": chance_after(curves, silent_days)}

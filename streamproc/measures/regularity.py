@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from streamproc.maths.histories import offsets_of
-from streamproc.measures import Column, Inputs, Values, lists, measure
+from streamproc.measures import Column, Inputs, Values, lists, measure, structs
 
 
 @measure(
@@ -49,7 +49,7 @@ def regularity(ties: Inputs) -> Values:
     found = cycles > 0
     span_minutes = ties.counted.last() // 60 - ties.counted.first() // 60 + 1
     periods = np.where(found, span_minutes[:, None], np.nan) / np.maximum(cycles, 1)
-    peaks = pl.DataFrame({"period_minutes": periods[found], "energy": energy[found]}).to_struct()
+    peaks = structs({"period_minutes": periods[found], "energy": energy[found]})
     return {
         "regularity": energy[:, : ties.model.peaks].sum(axis=1),
         "period_minutes": periods[:, 0],

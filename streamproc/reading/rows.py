@@ -139,6 +139,13 @@ def as_mask(flags: pl.Series) -> Mask:
     return (flags.fill_null(False) if flags.has_nulls() else flags).to_numpy()
 
 
+def nulls(column: pl.Series) -> Mask:
+    """Which values are null. If all or none are, it spares Polars a query."""
+    if column.null_count() in (0, len(column)):
+        return np.full(len(column), column.has_nulls())
+    return column.is_null().to_numpy()
+
+
 def as_ints(numbers: pl.Series) -> Ints:
     """An integer column as a new array, in which null is 0."""
     if numbers.null_count() == len(numbers):

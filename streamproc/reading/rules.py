@@ -145,17 +145,16 @@ class Rules:
             used, one, other, directed = pairs
             in_order = one < other
             directions = values.directions[used] * directed
+            directions = np.where(as_mask(in_order), directions, reversed_directions(directions))
             yield pl.DataFrame(
-                {
-                    "a": one.zip_with(in_order, other),
-                    "b": other.zip_with(in_order, one),
-                    "second": values.seconds[used],
-                    "direction": np.where(
-                        as_mask(in_order), directions, reversed_directions(directions)
-                    ),
-                    **{name: column.gather(used) for name, column in values.optional.items()},
-                    "line": rows.lines[used],
-                }
+                [
+                    one.zip_with(in_order, other).alias("a"),
+                    other.zip_with(in_order, one).alias("b"),
+                    pl.Series("second", values.seconds[used]),
+                    pl.Series("direction", directions),
+                    *(column[used].alias(name) for name, column in values.optional.items()),
+                    pl.Series("line", rows.lines[used]),
+                ]
             )
 
 

@@ -1,6 +1,6 @@
 """Groups contacts by tie."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,10 +21,10 @@ from streamproc.maths.kernels import in_parallel
 KEY = pl.concat_str("a", "b", separator="\0").alias("key")
 
 # How each optional column of a table of contacts becomes its field of the attributes.
-_FIELDS = {
-    "direction": pl.col("direction").cast(pl.Int64),
-    "duration": (pl.col("duration").cast(pl.Int64) + 1) * (1 << DURATION_SHIFT),
-    "offset": (OFFSET_ORIGIN - pl.col("offset").cast(pl.Int64)) * (1 << OFFSET_SHIFT),
+_FIELDS: dict[str, Callable[[pl.Series], pl.Series]] = {
+    "direction": lambda direction: direction,
+    "duration": lambda seconds: (seconds + 1) * (1 << DURATION_SHIFT),
+    "offset": lambda minutes: (OFFSET_ORIGIN - minutes) * (1 << OFFSET_SHIFT),
 }
 
 # While they are sorted, a contact's direction, second and tie share one integer.
@@ -41,16 +41,18 @@ def keyed(contacts: pl.DataFrame) -> pl.DataFrame:
         The columns ``a``, ``b`` and ``second``. It may have ``direction``, ``duration`` and
         ``offset``, which `streamproc.maths.contacts` packs into the attributes.
     """
-    fields = [field for name, field in _FIELDS.items() if name in contacts.columns]
-    attributes = pl.sum_horizontal(fields) if fields else pl.lit(0, pl.Int64)
-    return contacts.select(KEY, "second", attributes=attributes)
+    attributes = np.zeros(len(contacts), np.int64)
+    for name in _FIELDS.keys() & contacts.columns:
+        field = _FIELDS[name](contacts[name].cast(pl.Int64))
+        attributes |= (field.fill_null(0) if field.has_nulls() else field).to_numpy()
+    keys = contacts.select_seq(KEY).to_series()
+    return pl.DataFrame([keys, contacts["second"], pl.Series("attributes", attributes)])
 
 
 def pairs(keys: pl.Series) -> pl.DataFrame:
     """The columns ``a`` and ``b`` of these keys."""
-    ids = keys.str.splitn("\0", 2).struct.unnest()
-    ids.columns = ["a", "b"]
-    return ids
+    ids = "\0".join(keys.to_list()).split("\0") if len(keys) else []
+    return pl.DataFrame([pl.Series("a", ids[::2], pl.String), pl.Series("b", ids[1::2], pl.String)])
 
 
 def narrow_attributes(contacts: pl.DataFrame) -> NDArray[Any] | None:
@@ -116,7 +118,7 @@ class Gatherer:
             return
         keys = self._categories.to_series()
         key_order = keys.arg_sort().to_numpy()
-        keys = keys.gather(key_order)
+        keys = keys[key_order]
         reports, attributes = self._sort(key_order)
         first_tie = 0
         start = 0

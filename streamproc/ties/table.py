@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from streamproc.arrays import Ints
@@ -12,7 +13,7 @@ from streamproc.basis import Basis
 from streamproc.maths.contacts import Contacts
 from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import offsets_of
-from streamproc.measures import Inputs, dated_measures, measures
+from streamproc.measures import Inputs, dated_measures, measures, structs
 from streamproc.settings import Model
 from streamproc.ties.gather import pairs
 from streamproc.ties.stored import Ties
@@ -48,15 +49,25 @@ def describe(ties: Ties, model: Model, basis: Basis) -> pl.DataFrame:
         The layers to fit them against.
     """
     inputs = Inputs(ties.counted, ties.peaks, model, basis)
-    flat = pairs(ties.keys).get_columns()
-    details: list[pl.Series] = []
+    arrays: dict[str, pa.Array] = {}
     for measure in measures():
         values = measure.compute(inputs)
         for column in measure.columns:
-            (details if column.is_list else flat).extend(
-                column.series(values[column.name], basis.names)
-            )
-    return pl.DataFrame(flat + details)
+            arrays |= column.arrays(values[column.name], basis.names)
+    measured = _typed_table(arrays, _measured_row(basis.names))
+    return pl.concat([pairs(ties.keys), measured], how="horizontal")
+
+
+@lru_cache(maxsize=4)
+def _measured_row(layers: tuple[str, ...]) -> pl.Struct:
+    """The `table_schema` without the ids."""
+    return pl.Struct(dict(list(table_schema(layers).items())[2:]))
+
+
+def _typed_table(arrays: dict[str, pa.Array], row: pl.Struct) -> pl.DataFrame:
+    """The arrays as a table with the order and the types of this row's fields."""
+    ordered = structs({field.name: arrays[field.name] for field in row.fields})
+    return pl.Series(ordered).cast(row).struct.unnest()
 
 
 def at_date(table: pl.DataFrame, second: int) -> pl.DataFrame:
@@ -72,7 +83,8 @@ def at_date(table: pl.DataFrame, second: int) -> pl.DataFrame:
     for measure in dated_measures():
         values = measure.compute(table, second)
         for column in measure.columns:
-            table = table.with_columns(column.series(values[column.name], layers=()))
+            (array,) = column.arrays(values[column.name], layers=()).values()
+            table = table.with_columns(pl.Series(column.name, array).cast(column.dtype))
     return table
 
 

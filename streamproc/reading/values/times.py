@@ -11,7 +11,7 @@ import polars as pl
 
 from streamproc.arrays import Ints, Mask
 from streamproc.errors import StreamprocError
-from streamproc.reading.rows import Outcomes, RowOutcome, all_used, as_ints, as_mask, mark
+from streamproc.reading.rows import Outcomes, RowOutcome, all_used, as_ints, as_mask, mark, nulls
 from streamproc.reading.values.offsets import NO_OFFSET, RowZones, zone_in_name
 from streamproc.reading.values.written import (
     DayOrder,
@@ -134,7 +134,7 @@ class TimeReader:
 
     def _from_datetimes(self, cells: pl.Series, aware: bool) -> Times:
         outcomes = all_used(len(cells))
-        mark(outcomes, cells.is_null(), RowOutcome.BAD_TIME)
+        mark(outcomes, nulls(cells), RowOutcome.BAD_TIME)
         seconds = as_ints(cells.dt.epoch("ms")) // 1000
         offsets = None
         if aware and self._own_offsets:
@@ -164,7 +164,7 @@ class TimeReader:
         numbers = as_ints(column)
         outcomes = all_used(len(column))
         instant = np.full(len(numbers), not self._numbers_are_local)
-        mark(outcomes, column.is_null(), RowOutcome.BAD_TIME)
+        mark(outcomes, nulls(column), RowOutcome.BAD_TIME)
         if column.null_count() == len(column):
             return Times(numbers, instant, outcomes)
         seconds = numbers
@@ -242,10 +242,10 @@ def _spell_dates(numbers: Ints) -> Mask:
 def _from_plain_iso(cells: pl.Series) -> Times:
     outcomes = all_used(len(cells))
     milliseconds, utc, offset = cells.to_frame("text").select(_ISO_PARTS)
-    mark(outcomes, milliseconds.is_null(), RowOutcome.BAD_TIME)
+    mark(outcomes, nulls(milliseconds), RowOutcome.BAD_TIME)
     signed = as_ints(offset)  # Such as -330 for -03:30.
     hours, minutes = np.divmod(np.abs(signed), 100)
     east = np.sign(signed) * (hours * 60 + minutes)
-    instant = as_mask(utc) | as_mask(offset.is_not_null())
+    instant = as_mask(utc) | ~nulls(offset)
     seconds = as_ints(milliseconds) // 1000 - east * 60
     return Times(seconds, instant, outcomes, np.where(instant, east, NO_OFFSET))
