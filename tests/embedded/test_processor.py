@@ -41,9 +41,10 @@ def test_updates_add_up_to_the_batch_whatever_their_size(size):
                 del seen[pair]
         expected = batch_ties(events, **SETTINGS)
         assert_same_ties(processor.ties(), expected)
-        assert_same_ties(
-            pl.DataFrame(list(seen.values()), expected.schema).sort("a", "b"), expected
-        )
+        updated = pl.DataFrame(list(seen.values()), expected.schema).sort("a", "b")
+        # An update's outlook is as of its own call, and a quiet tie's has fallen since.
+        assert (updated["outlook"] >= expected["outlook"] - 1e-12).all()
+        assert_same_ties(updated.drop("outlook"), expected.drop("outlook"))
         assert processor.process(events).ties.is_empty()
 
 
