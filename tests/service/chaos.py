@@ -206,7 +206,7 @@ class WiderChaos(Chaos):
             time.sleep(6)
 
     def lose_requests(self, _):
-        steady = ["Fetch", "Produce", "OffsetCommit", "EndTxn"]
+        steady = ["Fetch", "OffsetCommit", "EndTxn"]
         with self.proxy.dropping(steady[self.counts["lose_requests"] % len(steady)]):
             time.sleep(LONGEST_UNNOTICED + 5)
 

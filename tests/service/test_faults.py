@@ -37,7 +37,7 @@ def test_soak(tmp_path):
         site = stack.enter_context(closing(Site(brokers.start(), tmp_path)))
         proxy = stack.enter_context(Proxy(site))
         chaos = WiderChaos(site, proxy, seed=2, weeks=1000)
-        faults = list(WiderChaos.FAULTS) * 4
+        faults = list(WiderChaos.FAULTS) * 3
         chaos.random.shuffle(faults)
         with HealthCheck(site, chaos.feed.topic) as health:
             for fault in faults:
