@@ -2,7 +2,7 @@
 FROM python:3.13-slim AS build
 COPY pyproject.toml README.md LICENSE /source/
 COPY streamproc /source/streamproc
-RUN python -m venv /opt/streamproc && /opt/streamproc/bin/pip install --no-cache-dir /source
+RUN python -m venv /opt/streamproc && /opt/streamproc/bin/pip install --no-cache-dir '/source[all]'
 
 FROM python:3.13-slim
 COPY --from=build /opt/streamproc /opt/streamproc

@@ -19,6 +19,7 @@ from streamproc.cli.operate import forget, rebuild, reread
 from streamproc.cli.replay import replay
 from streamproc.cli.service import nightly, status, worker
 from streamproc.cli.simulate import simulate
+from streamproc.cli.sink import sink
 from streamproc.errors import StreamprocError
 
 app = typer.Typer(
@@ -29,7 +30,7 @@ app = typer.Typer(
 )
 for command in demo, inspect, analyze, replay, compare, export, dashboard, simulate:
     app.command(rich_help_panel="Logs and results")(command)
-for command in worker, status, nightly, reread, forget, rebuild:
+for command in worker, status, nightly, sink, reread, forget, rebuild:
     app.command(rich_help_panel="On Kafka")(command)
 app.add_typer(basis.app, name="basis", rich_help_panel="On Kafka")
 

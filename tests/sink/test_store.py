@@ -1,5 +1,6 @@
 """Both databases, fed with messages by hand."""
 
+import re
 import time
 from contextlib import closing
 
@@ -15,6 +16,7 @@ from streamproc.sink.changes import changes_of
 from streamproc.sink.store import Replaced, Store
 from streamproc.sink.subscriber import Bookmark, Step
 from streamproc.units import DAY, iso
+from tests.kafka import ROOT
 from tests.sink.databases import File, assert_holds, key, messages_of, pairs_in, ties, tombstones
 
 
@@ -228,3 +230,15 @@ def test_files_are_private_and_a_vacuum_leaves_no_trace_of_a_deleted_tie(databas
     for file in files:
         assert file.stat().st_mode & 0o777 == 0o600
         assert b"erased" not in file.read_bytes()
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_the_manual_looks_a_person_up(database, store, monkeypatch, capsys):
+    write(store, *ties(("ann", "bo"), contacts=4, outlook_curve=[0.5] * 7))
+    monkeypatch.chdir(database.path.parent)
+    exec(re.findall("```python\n(.*?)```", (ROOT / "docs/database.md").read_text(), re.S)[0], {})
+    assert capsys.readouterr().out.splitlines() == [
+        "[(1, 4, '2024-01-08T10:00:00Z', 0.5)]",
+        "[('day', 1.0)]",
+        "[('bo', 4, 0.5)]",
+    ]
