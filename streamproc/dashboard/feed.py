@@ -5,8 +5,8 @@ from collections import defaultdict
 from datetime import date
 from typing import Any
 
-from streamproc.dashboard.messages import Pulse
 from streamproc.engine.pulse import PULSE_INTERVAL
+from streamproc.sink.messages import Pulse
 
 HISTORY_SECONDS = 600
 RATE_SECONDS = 10  # The rate is a mean over this time.

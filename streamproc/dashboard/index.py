@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamproc.arrays import Floats, Ints, Mask
-from streamproc.dashboard.messages import COLUMNS, Tie
+from streamproc.dashboard.columns import COLUMNS
 from streamproc.dashboard.numbering import Numbering, People
 from streamproc.dashboard.storage import (
     Numbers,
@@ -21,6 +21,7 @@ from streamproc.dashboard.storage import (
     storages,
 )
 from streamproc.measures import EVERY_TOPIC, TIE_TOPICS
+from streamproc.sink.messages import Tie
 
 _BIT = {topic: 1 << at for at, topic in enumerate(TIE_TOPICS)}
 _BOOKKEEPING: dict[str, Any] = {

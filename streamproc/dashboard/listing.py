@@ -9,8 +9,8 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from streamproc.arrays import Ints
-from streamproc.dashboard.messages import Count
 from streamproc.errors import StreamprocError
+from streamproc.sink.messages import Count
 
 Answer = dict[str, Any]
 Order = Literal["asc", "desc"]

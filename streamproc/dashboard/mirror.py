@@ -11,11 +11,12 @@ import polars as pl
 from msgspec import MsgspecError, json
 
 from streamproc.basis import Basis
-from streamproc.dashboard import messages
+from streamproc.dashboard.columns import COLUMNS
 from streamproc.dashboard.feed import Feed
 from streamproc.dashboard.index import TieIndex
 from streamproc.errors import StreamprocError
 from streamproc.measures import TIE_TOPICS
+from streamproc.sink import messages
 from streamproc.units import DAY
 
 State = Literal["catching_up", "live", "cut_off", "finished"]
@@ -28,7 +29,7 @@ _KEY = json.Decoder(tuple[str, str]).decode
 _DECODERS: dict[str, Decode] = {
     "basis": lambda text: Basis.from_json(json.decode(text)),
     "reports": json.Decoder(dict[str, Any]).decode,
-    **{t: json.Decoder(messages.tie_message(t, messages.COLUMNS)).decode for t in TIE_TOPICS},
+    **{t: json.Decoder(messages.tie_message(t, COLUMNS)).decode for t in TIE_TOPICS},
     "pulse": json.Decoder(messages.Pulse).decode,
     "alerts": json.Decoder(messages.Alert).decode,
 }

@@ -9,10 +9,11 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from streamproc.arrays import Floats, Ints, Mask
+from streamproc.dashboard.columns import COLUMNS
 from streamproc.dashboard.listing import Answer, Listing, NotFound, Page
-from streamproc.dashboard.messages import COLUMNS, Count
 from streamproc.dashboard.mirror import TopicMirror
 from streamproc.people import is_fading
+from streamproc.sink.messages import Count
 from streamproc.ties.table import DETAILS, at_date, with_every_column
 from streamproc.units import DAY, HOURS
 

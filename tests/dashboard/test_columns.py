@@ -9,12 +9,13 @@ from msgspec import json as fast_json
 from polars.testing import assert_frame_equal
 
 from streamproc.dashboard import overview, people_queries, tie_queries
-from streamproc.dashboard.messages import COLUMNS, tie_message
+from streamproc.dashboard.columns import COLUMNS
 from streamproc.dashboard.mirror import TopicMirror
 from streamproc.dashboard.storage import storages
 from streamproc.engine.messages import tie_messages
 from streamproc.engine.shard import Changes
 from streamproc.measures import TIME, Column
+from streamproc.sink.messages import tie_message
 from tests.dashboard.running import key, send, value
 
 

@@ -8,8 +8,8 @@ import pytest
 from aiokafka import TopicPartition
 
 from streamproc.dashboard import subscriber
-from streamproc.dashboard.mirror import TOPICS, TopicMirror
-from streamproc.service.kafka import clients
+from streamproc.dashboard.mirror import TopicMirror
+from streamproc.service.kafka import clients, topics
 from streamproc.settings import Cluster
 from tests.dashboard.running import key, value
 
@@ -34,8 +34,15 @@ class StandIn:
     async def consumer(self, cluster, **options):
         yield await self.answer("start", self)
 
-    async def administer(self, cluster, work):
-        return await self.answer("describe", {cluster.topic(t): self.metadata for t in TOPICS})
+    @asynccontextmanager
+    async def admin(self, cluster):
+        yield self
+
+    async def run(self, work):
+        return await self.answer("describe", work(self))
+
+    def describe(self, admin, names):
+        return {name: {"name": name, **self.metadata} for name in names}
 
     def assign(self, partitions):
         self.positions = {}
@@ -53,7 +60,7 @@ class StandIn:
     async def position(self, partition):
         return await self.answer("position", self.positions[partition])
 
-    async def getmany(self, **limits):
+    async def getmany(self, partition, **limits):
         await self.answer("getmany", None)
         if self.unanswered == "fetch":  # aiokafka then returns nothing, on time.
             return {}
@@ -66,8 +73,10 @@ class StandIn:
 def kafka(monkeypatch):
     kafka = StandIn()
     monkeypatch.setattr(clients, "consumer", kafka.consumer)
-    monkeypatch.setattr(clients, "administer", kafka.administer)
-    for name, seconds in {"CHECK": 0.02, "DEADLINE": 0.2, "RETRY": 0.02}.items():
+    monkeypatch.setattr(clients, "Admin", kafka.admin)
+    monkeypatch.setattr(topics, "describe", kafka.describe)
+    monkeypatch.setattr(topics, "configurations", lambda *_: {})
+    for name, seconds in {"DEADLINE": 0.2, "RETRY": 0.02}.items():
         monkeypatch.setattr(subscriber, f"{name}_SECONDS", seconds)
     return kafka
 

@@ -1,11 +1,15 @@
 import asyncio
+import time
 from contextlib import closing
 
+from msgspec import structs
+
 from streamproc.dashboard.mirror import TOPICS, TopicMirror
-from streamproc.dashboard.subscriber import LONGEST_ABSENCE_SECONDS, Subscriber
+from streamproc.dashboard.subscriber import Subscriber
 from streamproc.engine.messages import Messages
 from streamproc.service.kafka import topics, wire
 from streamproc.settings import Cluster
+from streamproc.units import DAY
 from tests.dashboard.running import Server, key, value
 from tests.kafka import eventually
 
@@ -49,7 +53,7 @@ def test_after_a_long_absence_ties_whose_tombstones_may_be_gone_do_not_linger(si
         assert await follow() == 1
         await mirror.receive("layers", [key(*"cd")], [value(*"cd", 1)])  # No longer on the topic.
         assert await follow() == 2
-        subscriber._last_answer -= LONGEST_ABSENCE_SECONDS
+        subscriber._bookmark = structs.replace(subscriber._bookmark, complete_at=time.time() - DAY)
         assert await follow() == 1
 
     asyncio.run(absences())
