@@ -25,3 +25,11 @@ def logs():
     if not folder:
         pytest.skip("set STREAMPROC_TEST_LOGS to the folder of real logs")
     return Path(folder)
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    """A small analysis is cut into many partitions and parts, all of them on disk."""
+    monkeypatch.setattr("streamproc.workspace.local.MEMORY_BYTES", 0)
+    monkeypatch.setattr("streamproc.batch.grouping.PARTITION_CONTACTS", 3000)
+    monkeypatch.setattr("streamproc.batch.people.PARTITION_TIES", 300)

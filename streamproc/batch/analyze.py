@@ -1,30 +1,26 @@
 """The analysis of logs."""
 
-import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from streamproc.batch import history
+from streamproc.batch import grouping, history
 from streamproc.batch.folder import replacing
 from streamproc.batch.provenance import log_paths, run_record
-from streamproc.batch.result import FILES, Result
+from streamproc.batch.result import FILES, PartedResult, Result
 from streamproc.batch.run import AnalysisRun
+from streamproc.batch.saved_ties import contacts_as_table
 from streamproc.errors import StreamprocError
-from streamproc.prefetch import prefetch
 from streamproc.progress import Progress, silent
 from streamproc.reading import Log, read_log, time_range
-from streamproc.settings import Analysis, Input, Learning, Model, Study, split_keywords
+from streamproc.settings import Analysis, Compute, Input, Learning, Model, Study, split_keywords
 from streamproc.settings.analysis import Dates
-from streamproc.ties import window
-from streamproc.ties.gather import Gatherer, keyed
-from streamproc.ties.stored import Ties
-from streamproc.ties.window import Clock
+from streamproc.ties.window import result_date, window_start
+from streamproc.workspace import PartedTable, Workspace, open_workspace
 
-PART = 50_000  # Ties measured at a time.
 NO_DATES = Dates()
 
 
@@ -54,6 +50,8 @@ def analyze(logs: Any, **settings: Any) -> Result:
             Also give `Result.history`, at these dates. Or give ``every="4w"``.
         skip_tests : bool
             Leave out the network tests.
+        scheduler : str, and scratch : path
+            Run on a Dask cluster, whose workers share that folder.
 
     Raises
     ------
@@ -69,62 +67,50 @@ def analyze(logs: Any, **settings: Any) -> Result:
     >>> result.ties.select("a", "b", "contacts", "share_workweek_daytime").rows()
     [('ann', 'bo', 2, 1.0)]
     """
-    *groups, dates = split_keywords(settings, Model, Study, Learning, Input, Dates)
+    *groups, dates = split_keywords(settings, Model, Study, Learning, Input, Compute, Dates)
     if isinstance(logs, Iterator):  # Such as Path.glob gives. It can be read only once.
         logs = list(logs)
-    return analyze_logs(logs, Analysis(*groups), dates=dates)
+    analysis = Analysis(*groups)
+    with open_workspace(analysis.compute) as workspace:
+        return _analyze(logs, AnalysisRun(analysis, workspace), dates, None, silent).load()
 
 
-def analyze_logs(
-    logs: Any,
-    settings: Analysis,
-    out: Path | None = None,
-    progress: Progress = silent,
-    dates: Dates = NO_DATES,
-) -> Result:
-    """`analyze` for settings that are in their groups. With ``out``, write the result folder."""
-    with nullcontext() if out is None else result_folder(logs, out) as folder:
-        result = _analyze(logs, settings, dates, folder, progress)
-        result = replace(result, run=run_record(logs, settings, dates))
-        if folder is not None:
-            result.write_files(folder)
-    return result
+def analyze_to_folder(
+    logs: Any, settings: Analysis, out: Path, progress: Progress = silent, dates: Dates = NO_DATES
+) -> dict[str, Any]:
+    """Write the result folder, and return the report. No table is ever whole in memory."""
+    with result_folder(logs, out) as folder, open_workspace(settings.compute) as workspace:
+        result = _analyze(logs, AnalysisRun(settings, workspace), dates, folder, progress)
+        progress("Writing", 0, None)
+        result.write_files(folder)
+    return result.report
 
 
 def _analyze(
-    logs: Any, settings: Analysis, dates: Dates, folder: Path | None, progress: Progress
-) -> Result:
-    model = settings.model
-    run = AnalysisRun(settings)
-    listed = history.listed_dates(dates, settings)
-    if listed:
-        settings = run.ending_at(listed[-1]).settings
+    logs: Any, run: AnalysisRun, dates: Dates, folder: Path | None, progress: Progress
+) -> PartedResult:
+    workspace = run.workspace
+    model = run.settings.model
+    listed = history.listed_dates(dates, run.settings)
+    settings = run.ending_at(listed[-1]).settings if listed else run.settings
     until = time_range(settings.input, model.timezone).until
-    with open_log(logs, settings, folder, progress) as log:
+    with open_log(logs, settings, folder, progress, workspace) as log:
+        clock, first_second, bounds = grouping.survey(log.parts, workspace)
         if dates.step_days and log.contacts:
-            first = min(int(contacts["second"].to_numpy().min()) for contacts in log.batches())
-            listed = history.spaced_dates(dates.step_days, first, _clock(log), settings)
-        start = 0
-        if model.weeks:
-            clock = _clock(log)
-            start = window.window_start(clock, model, listed[0] if listed else until)
-            if not listed:
-                run.date = window.result_date(clock, until)
-        gatherer = Gatherer()
-        for contacts in prefetch(map(keyed, log.batches())):
-            gatherer.add(contacts.filter(contacts["second"] >= start) if start else contacts)
-            progress("Grouping by tie", len(contacts), log.contacts)
+            listed = history.spaced_dates(dates.step_days, first_second, clock, settings)
+        start = window_start(clock, model, listed[0] if listed else until)
+        partitions = grouping.partitioned(log.parts, bounds, start, workspace, progress)
     if listed and log.contacts:
-        return history.analyze_dates(
-            list(gatherer.parts(PART)), listed, run, partial(account, log), progress
-        )
-
-    for ties in prefetch(Ties.of(*part, model) for part in prefetch(gatherer.parts(PART))):
-        run.add([ties])
-        progress("Measuring ties", len(ties.seconds.times), gatherer.contacts)
-    counts = account(log, gatherer.contacts, run)
-    progress("Choosing the basis", 0, None)
-    return run.finish(run.choose_basis(), counts, progress)
+        contacts = grouping.by_tie(partitions, contacts_as_table, workspace, progress)
+        result = history.analyze_dates(contacts, listed, run, partial(account, log), progress)
+    else:
+        in_window = PartedTable.joined(partitions).height
+        run.date = result_date(clock, until)
+        run.take_contacts(partitions, progress)
+        counts = account(log, in_window, run)
+        progress("Choosing the basis", 0, None)
+        result = run.finish(run.choose_basis(), counts, progress)
+    return replace(result, run=run_record(logs, run.settings, dates))
 
 
 def result_folder(logs: Any, out: Path) -> AbstractContextManager[Path]:
@@ -132,30 +118,25 @@ def result_folder(logs: Any, out: Path) -> AbstractContextManager[Path]:
     return replacing(out, log_paths(logs), [*FILES, "rejects.csv", "run.json"])
 
 
-def open_log(logs: Any, settings: Analysis, folder: Path | None, progress: Progress) -> Log:
+def open_log(
+    logs: Any,
+    settings: Analysis,
+    folder: Path | None,
+    progress: Progress,
+    workspace: Workspace | None = None,
+) -> Log:
     """Read logs, and write ``rejects.csv`` into ``folder`` if there is one."""
     log = read_log(
         logs,
         settings.input,
         settings.model.timezone,
         progress=lambda rows: progress("Reading", rows, None),
+        workspace=workspace,
     )
     if folder is not None:
         folder.mkdir(parents=True, exist_ok=True)
         log.write_rejects(folder / "rejects.csv")
     return log
-
-
-def window_start(log: Log, model: Model, until: float = math.inf) -> int:
-    """The first second of the window over a whole log."""
-    return window.window_start(_clock(log), model, until) if model.weeks else 0
-
-
-def _clock(log: Log) -> Clock:
-    clock = Clock()
-    for contacts in log.batches():
-        clock = clock.seeing(contacts["second"].to_numpy())
-    return clock
 
 
 def account(log: Log, in_window: int, run: AnalysisRun) -> dict[str, Any]:

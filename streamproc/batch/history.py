@@ -1,6 +1,6 @@
 """The network at several past dates, from one reading of the log and with one basis."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -8,23 +8,22 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from streamproc.batch.result import History, Result
+from streamproc.batch.result import PartedResult
 from streamproc.batch.run import AnalysisRun
+from streamproc.batch.saved_ties import contacts_from, ties_as_table
 from streamproc.errors import StreamprocError
-from streamproc.maths.contacts import Contacts
 from streamproc.measures import TIME
-from streamproc.prefetch import prefetch
 from streamproc.progress import Progress
 from streamproc.reading import time_range
 from streamproc.reading.values.times import moment
-from streamproc.settings import Analysis, Model
+from streamproc.settings import Analysis
 from streamproc.settings.analysis import Dates
 from streamproc.ties.stored import Ties
 from streamproc.ties.window import Clock, result_date, window_start
 from streamproc.units import iso
+from streamproc.workspace import Part, PartedTable
 
 MOST_DATES = 400
-Part = tuple[pl.Series, Contacts]  # The keys of some ties, and their contacts.
 
 
 def listed_dates(dates: Dates, settings: Analysis) -> list[int]:
@@ -64,18 +63,18 @@ def _limited(dates: list[int]) -> list[int]:
 
 
 def analyze_dates(
-    parts: list[Part],
+    contacts: PartedTable,
     dates: list[int],
     blank: AnalysisRun,
     account: Callable[[int, AnalysisRun], dict[str, Any]],
     progress: Progress,
-) -> Result:
+) -> PartedResult:
     """The result at the last date, with the history of all of them.
 
     Parameters
     ----------
-    parts
-        The contacts of all ties.
+    contacts
+        Those of all ties, as `contacts_as_table` gives them.
     dates
         Unix seconds, in order.
     blank
@@ -85,7 +84,7 @@ def analyze_dates(
     progress
         Told of each date.
     """
-    run, in_window = _run_at(parts, dates[0], blank)
+    run, in_window = _run_at(contacts, dates[0], blank)
     if not in_window:
         raise StreamprocError(
             f"No contact lies in the window before the first date, {iso(dates[0])}. "
@@ -100,41 +99,54 @@ def analyze_dates(
     blank.pinned = basis
     snapshots = []
     for date in dates[1:]:
-        snapshots.append(run.snapshot(basis))
+        snapshot = run.snapshot(basis)
+        snapshots.append(_dated(snapshot, run))
+        run.workspace.discard(PartedTable.joined([snapshot.ties, snapshot.people]))
         progress("Describing each date", 1, len(dates) - 1)
-        run, in_window = _run_at(parts, date, blank)
-    parts.clear()
+        run, in_window = _run_at(contacts, date, blank)
+    run.workspace.discard(contacts)
 
     if snapshots and choice.outlook and (latest := run.choose_basis().outlook):
         # The model stays that of the first date, and the report scores it at the last.
         choice = replace(choice, outlook=choice.outlook | {"test": latest["test"]})
     result = run.finish(choice, account(in_window, run), progress)
-    snapshots.append((result.ties, result.people.with_columns(set_aside=False)))
-    ties, people = (_stacked(tables, dates) for tables in zip(*snapshots, strict=True))
+    snapshots.append(_dated(result, run))
+    ties, people = map(PartedTable.joined, zip(*snapshots, strict=True))
     result.report["history"] = {"dates": [iso(date) for date in dates]}
-    return replace(result, history=History(ties, people))
+    return replace(result, history=(ties, people))
 
 
-def _run_at(parts: list[Part], date: int, blank: AnalysisRun) -> tuple[AnalysisRun, int]:
+def _run_at(contacts: PartedTable, date: int, blank: AnalysisRun) -> tuple[AnalysisRun, int]:
     """The run that ``--until`` this date would be, and the number of its contacts."""
     run = blank.ending_at(date)
-    in_window = 0
-    for ties in prefetch(_ties_at(parts, date, run.settings.model)):
-        run.add([ties])
-        in_window += len(ties.seconds.times)
-    return run, in_window
-
-
-def _ties_at(parts: list[Part], date: int, model: Model) -> Iterator[Ties]:
+    workspace = run.workspace
+    model = run.settings.model
     start = window_start(Clock(), model, date)
-    for keys, contacts in parts:
-        inside = contacts.where((contacts.times >= start) & (contacts.times < date))
+
+    def measure(part: Part) -> tuple[Part, int]:
+        table = part.load()
+        every = contacts_from(table)
+        inside = every.where((every.times >= start) & (every.times < date))
         present = inside.sizes() > 0
-        yield Ties.of(keys.filter(present), inside.select(present), model)
+        ties = Ties.of(table["key"].filter(present), inside.select(present), model)
+        return workspace.save(ties_as_table(ties)), len(inside.times)
+
+    measured = workspace.map(measure, contacts.parts)
+    run.take_table(PartedTable(part for part, _ in measured))
+    return run, sum(count for _, count in measured)
 
 
-def _stacked(tables: Iterable[pl.DataFrame], dates: list[int]) -> pl.DataFrame:
-    return pl.concat(
-        table.select(pl.lit(date * 1000).cast(TIME).alias("as_of"), pl.all())
-        for table, date in zip(tables, dates, strict=True)
-    )
+def _dated(result: PartedResult, run: AnalysisRun) -> tuple[PartedTable, PartedTable]:
+    """The ties and the people of one date, with that date as their first column."""
+    workspace = run.workspace
+    flat_columns = result.flat_columns
+    columns = pl.lit(run.date * 1000).cast(TIME).alias("as_of"), pl.all()
+
+    def of_ties(part: Part) -> Part:
+        return workspace.save(part.load(flat_columns).select(columns))
+
+    def of_people(part: Part) -> Part:
+        return workspace.save(part.load().with_columns(set_aside=False).select(columns))
+
+    ties = workspace.map(of_ties, result.ties.parts)
+    return PartedTable(ties), PartedTable(workspace.map(of_people, result.people.parts))

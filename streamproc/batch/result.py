@@ -16,6 +16,7 @@ from streamproc.errors import StreamprocError
 from streamproc.people import people_table
 from streamproc.ties.table import DETAILS, histograms_of, with_every_column
 from streamproc.units import DAY, HOURS
+from streamproc.workspace import PartedTable, Workspace
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -37,15 +38,6 @@ FILES = (
 def write_json(content: Any, path: Path) -> None:
     """Write JSON that a person can read."""
     path.write_bytes(msgspec.json.format(msgspec.json.encode(content), indent=1) + b"\n")
-
-
-def write_ties(table: pl.DataFrame, folder: Path) -> list[Path]:
-    """Write ``ties.parquet`` and ``details.parquet``, and return their paths."""
-    folder.mkdir(parents=True, exist_ok=True)
-    files = [folder / "ties.parquet", folder / "details.parquet"]
-    table.drop(DETAILS).write_parquet(files[0], compression="snappy")
-    table.select("a", "b", *DETAILS).write_parquet(files[1], compression="snappy")
-    return files
 
 
 def read_ties(folder: Path) -> pl.DataFrame:
@@ -167,29 +159,78 @@ class Result:
 
     def write_files(self, folder: Path) -> None:
         """Write the result's files into a folder that `replacing` gave."""
-        from streamproc.report import write_page
-
-        write_ties(self.table, folder)
-        self.people.write_parquet(folder / "people.parquet", compression="snappy")
-        write_json(self.basis.to_json(), folder / "basis.json")
-        if self.report:
-            write_json(self.report, folder / "report.json")
-            write_page(self.report, folder / "report.html")
-        if self.run is not None:
-            write_json(self.run, folder / "run.json")
-        if self.history is not None:
-            (folder / "history").mkdir()
-            self.history.ties.write_parquet(folder / "history/ties.parquet", compression="snappy")
-            self.history.people.write_parquet(
-                folder / "history/people.parquet", compression="snappy"
-            )
-            write_json(self.basis.to_json(), folder / "history/basis.json")
+        history = self.history and (
+            PartedTable.of(self.history.ties),
+            PartedTable.of(self.history.people),
+        )
+        ties = PartedTable.of(self.table)
+        people = PartedTable.of(self.people)
+        parted = PartedResult(
+            ties, self.ties.columns, self.basis, self.report, people, history, self.run
+        )
+        parted.write_files(folder)
 
     def __repr__(self) -> str:
         return f"<Result: {len(self.table):,} ties in {', '.join(self.basis.names)}>"
 
     def _repr_html_(self) -> str:
         return summary_html(self.table, self.basis, self.report)
+
+
+@dataclass(frozen=True)
+class PartedResult:
+    """A `Result` whose tables are still in a workspace, and need not fit in memory.
+
+    Attributes
+    ----------
+    ties
+        It has the `flat_columns`, the `DETAILS`, and perhaps more.
+    flat_columns
+        Those of ``ties.parquet``.
+    history
+        The tables of `History`, if there is one.
+    """
+
+    ties: PartedTable
+    flat_columns: list[str]
+    basis: Basis
+    report: dict[str, Any]
+    people: PartedTable
+    history: tuple[PartedTable, PartedTable] | None = None
+    run: dict[str, Any] | None = None
+
+    def load(self) -> Result:
+        """The whole result in memory."""
+        table = self.ties.read([*self.flat_columns, *DETAILS])
+        history = self.history and History(self.history[0].read(), self.history[1].read())
+        return Result(table, self.basis, self.report, self.people.read(), history, self.run)
+
+    def write_files(self, folder: Path) -> None:
+        """Write the result's files into a folder that `replacing` gave."""
+        from streamproc.report import write_page
+
+        tables: dict[str, tuple[PartedTable, list[str] | None]] = {
+            "ties": (self.ties, self.flat_columns),
+            "details": (self.ties, ["a", "b", *DETAILS]),
+            "people": (self.people, None),
+        }
+        write_json(self.basis.to_json(), folder / "basis.json")
+        if self.history is not None:
+            (folder / "history").mkdir()
+            tables["history/ties"] = self.history[0], None
+            tables["history/people"] = self.history[1], None
+            write_json(self.basis.to_json(), folder / "history/basis.json")
+
+        def write(name: str) -> None:
+            table, columns = tables[name]
+            table.write_parquet(folder / f"{name}.parquet", columns)
+
+        Workspace().map(write, list(tables))  # On threads here, since only this process has --out.
+        if self.report:
+            write_json(self.report, folder / "report.json")
+            write_page(self.report, folder / "report.html")
+        if self.run is not None:
+            write_json(self.run, folder / "run.json")
 
 
 def load(folder: str | Path) -> Result:

@@ -1,7 +1,8 @@
 """The analysis itself: choose a basis, fit every tie, and test the network.
 
-Files, a replay's store and the ``contacts`` topic are three sources for this one job. It takes
-their ties a part at a time and in any order, and holds them compactly until the basis is chosen.
+Files, a replay's store and the ``contacts`` topic are three sources for this one job. Each step is
+a set of tasks on parts of the ties, which a `Workspace` holds and runs. Only the network tests
+need anything whole: the compact graph, and a few columns at a time.
 """
 
 from collections.abc import Iterable
@@ -9,7 +10,7 @@ from copy import copy
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -18,44 +19,53 @@ import polars as pl
 from streamproc.basis import Basis
 from streamproc.basis.learning import Choice, pinned_basis
 from streamproc.basis.sample import involving
-from streamproc.batch import choosing
+from streamproc.batch import grouping
+from streamproc.batch.choosing import Chooser
+from streamproc.batch.memory import why_tests_cannot_run
+from streamproc.batch.people import People
 from streamproc.batch.provenance import public_provenance, public_settings
-from streamproc.batch.result import Result
-from streamproc.batch.selection import Selection, drained
-from streamproc.people import people_table
+from streamproc.batch.result import PartedResult
+from streamproc.batch.saved_ties import ties_as_table, ties_from
+from streamproc.batch.selection import Selection
 from streamproc.progress import Progress, silent
-from streamproc.reading import read_ids, time_range
+from streamproc.reading import read_ids
 from streamproc.settings import Analysis, Model
-from streamproc.ties.stored import LEAST_PEAKS, CompactTies, Ties
-from streamproc.ties.table import DETAILS, at_date, describe, histograms_of, no_ties
-from streamproc.ties.window import Clock, result_date
+from streamproc.ties.stored import LEAST_PEAKS, Ties
+from streamproc.ties.table import DETAILS, at_date, describe, no_ties
 from streamproc.units import HOURS, iso
+from streamproc.workspace import Part, PartedTable, Workspace
+
+if TYPE_CHECKING:
+    from streamproc.network.neighbourhoods import Neighbourhoods
 
 
 class AnalysisRun:
-    """One analysis. Call `add` with all the ties, then `choose_basis`, then `finish`.
+    """One analysis. Give it the ties and its `date`, then call `choose_basis`, then `finish`.
 
     Parameters
     ----------
     settings
         What to analyse, and how.
+    workspace
+        Holds the ties, and runs the tasks.
     pinned
         A basis to use in place of learning one. ``--basis`` goes before it.
 
     Attributes
     ----------
-    share_of_ties
-        The part of the network that the ties are, if they are a random sample of it. Set it
-        before `choose_basis`.
+    date
+        The result's date, as a Unix second.
     """
 
-    def __init__(self, settings: Analysis, pinned: Basis | None = None) -> None:
+    def __init__(
+        self, settings: Analysis, workspace: Workspace, pinned: Basis | None = None
+    ) -> None:
         self.pinned = pinned_basis(settings.learning) or pinned
-        self.share_of_ties = 1.0
         self.settings = settings
+        self.workspace = workspace
+        self.date = 0
         self._subscribers = _read_subscribers(settings)
-        self._clock = Clock()
-        self._parts = [CompactTies(no_ties(settings.model))]
+        self._ties = PartedTable()
 
     def ending_at(self, date: int) -> "AnalysisRun":
         """A copy of a run that has no ties yet, with ``--until`` at this Unix second."""
@@ -63,27 +73,34 @@ class AnalysisRun:
         options = replace(self.settings.input, until=local.isoformat())
         run = copy(self)
         run.settings = replace(self.settings, input=options)
-        run._parts = list(self._parts)
+        run.date = date
         return run
 
-    def add(self, parts: Iterable[Ties]) -> None:
-        """Take more ties. Each part is in the order of its keys, and no tie comes twice."""
-        for ties in parts:
-            self._clock = self._clock.seeing(ties.seconds.times)
-            self._parts.append(CompactTies(ties))
+    def take_table(self, ties: PartedTable) -> None:
+        """Take all the ties in key order, as `ties_as_table` gives them."""
+        self._ties = ties
 
-    @cached_property
-    def date(self) -> int:
-        """The result's date as a Unix second, from ``--until`` or else the clock of the ties.
+    def take_ties(self, batches: Iterable[Ties]) -> None:
+        """Take all the ties, in key order."""
+        self.take_table(PartedTable(self.workspace.save(ties_as_table(ties)) for ties in batches))
 
-        A source that has the clock of contacts before the window too may assign its own.
-        """
-        until = time_range(self.settings.input, self.settings.model.timezone).until
-        return result_date(self._clock, until)
+    def take_contacts(self, partitions: list[PartedTable], progress: Progress) -> None:
+        """Take all the contacts, as `grouping.partitioned` gives them."""
+        model = self.settings.model
+        self.take_table(
+            grouping.by_tie(
+                partitions,
+                lambda keys, contacts: ties_as_table(Ties.of(keys, contacts, model)),
+                self.workspace,
+                progress,
+            )
+        )
 
     @cached_property
     def _selection(self) -> Selection:
-        return Selection.of(self._parts, self.settings.study, self.share_of_ties)
+        nothing = PartedTable.of(ties_as_table(no_ties(self.settings.model)))
+        ties = self._ties if self._ties.parts else nothing
+        return Selection.of(ties, self.settings.study, self.workspace)
 
     def account(self, given: int, in_window: int) -> dict[str, int]:
         """What became of the contacts that the input gave, of which some were in the window."""
@@ -95,93 +112,107 @@ class AnalysisRun:
 
     def choose_basis(self, current: Basis | None = None) -> Choice:
         """The pinned basis, or else the better of a learnt one and ``current``."""
-        if self.pinned is not None:
-            return choosing.keep(self._selection, self.settings, self.date, self.pinned)
-        return choosing.learn(self._selection, self.settings, self.date, current)
+        chooser = Chooser(self._selection, self.settings, self.date, self.workspace)
+        return chooser.learn(current) if self.pinned is None else chooser.keep(self.pinned)
 
     def finish(
         self, choice: Choice, account: dict[str, Any], progress: Progress = silent
-    ) -> Result:
+    ) -> PartedResult:
         """Fit the ties and run the tests. ``account`` is the report's ``input``."""
         basis = choice.basis
-        model = self.settings.model
-        testing = not self.settings.study.skip_tests
-        table = self._fit(basis, testing, progress)
-        sections = {} if choice.outlook is None else {"outlook": choice.outlook}
-        clustering = None
-        if testing:
-            from streamproc.network import TESTS, run_suite
-
-            tested = run_suite(
-                table.drop(DETAILS),
-                histograms_of(table),
-                basis,
-                subscribers=self._subscribers,
-                share_of_ties=account.get("share_of_ties", self.share_of_ties),
-                seed=self.settings.learning.seed,
-                progress=lambda _: progress("Testing the network", 1, len(TESTS)),
-            )
-            table = table.drop(_test_columns(no_ties(model), model).keys())
-            table = table.with_columns(tested.overlap)
-            clustering = tested.clustering
-            sections |= tested.report
-        people = self._people(table, choice, clustering)
-        report = {
+        obstacle = self._obstacle_to_tests
+        result, around = self._fit(choice, progress)
+        ties = result.ties
+        report: dict[str, Any] = {
             "input": account,
-            "network": self._outline(table, people),
+            "network": self._outline(ties, result.people),
             "settings": public_settings(self.settings),
             "provenance": public_provenance(self.settings, self._subscribers),
-            "basis": _basis_section(choice, table),
+            "basis": _basis_section(choice, ties),
         }
-        return Result(table.select(pl.exclude(DETAILS), *DETAILS), basis, report | sections, people)
+        if choice.outlook is not None:
+            report["outlook"] = choice.outlook
+        if obstacle:
+            report["tests_left_out"] = obstacle
+        if around is not None:
+            from streamproc.network import TESTS, run_suite
 
-    def snapshot(self, basis: Basis) -> tuple[pl.DataFrame, pl.DataFrame]:
+            def tell(_: str) -> None:
+                progress("Testing the network", 1, len(TESTS))
+
+            seed = self.settings.learning.seed
+            report |= run_suite(ties, around, basis, self.workspace, seed, tell)
+        return replace(result, report=report)
+
+    def snapshot(self, basis: Basis) -> PartedResult:
         """In place of `finish`: the ties and the people of its result, without a report."""
-        ties = self._fit(basis, False, silent).drop(DETAILS)
-        clustering = None
-        if not self.settings.study.skip_tests:
-            from streamproc.network import neighbourhoods
+        return self._fit(Choice(basis), silent)[0]
 
-            found = neighbourhoods(ties, self._subscribers)
-            ties = ties.with_columns(found.overlap)
-            clustering = found.clustering
-        return ties, self._people(ties, Choice(basis), clustering)
+    @cached_property
+    def _obstacle_to_tests(self) -> str | None:
+        if self.settings.study.skip_tests:
+            return None
+        return why_tests_cannot_run(self._selection.kept.height)
 
-    def _fit(self, basis: Basis, with_test_columns: bool, progress: Progress) -> pl.DataFrame:
+    def _fit(
+        self, choice: Choice, progress: Progress
+    ) -> tuple[PartedResult, "Neighbourhoods | None"]:
+        """A result with no report, and its graph if the tests are to run."""
+        workspace = self.workspace
+        basis = choice.basis
+        testing = not (self.settings.study.skip_tests or self._obstacle_to_tests)
+        ties = self._describe(basis, testing, progress)
+        for_tests = _test_columns(no_ties(self.settings.model), self.settings.model)
+        flat = [name for name in ties.read(stop=0).columns if name not in (*DETAILS, *for_tests)]
+        progress("Describing people", 0, None)
+        people = People.of(ties, basis.names, self.date, self._subscribers, workspace)
+        around = self._neighbourhoods(people) if testing else None
+        if around is not None:
+            ties = ties.with_column(pl.Series("overlap", around.overlap, nan_to_null=True))
+            flat.append("overlap")
+        clustering = around.clustering if around else None
+        table = people.finished(clustering, self._selection.hubs, choice.set_aside or [], workspace)
+        return PartedResult(ties, flat, basis, {}, table), around
+
+    def _describe(self, basis: Basis, with_test_columns: bool, progress: Progress) -> PartedTable:
+        """The table of ties. The selected ties are discarded."""
+        workspace = self.workspace
         model = self.settings.model
-        self._selection.weak.clear()
-        total = sum(map(len, self._selection.kept))
-        tables = []
-        for ties in drained(self._selection.kept):
-            table = at_date(describe(ties, model, basis), self.date)
+        date = self.date
+        kept = self._selection.kept
+
+        def fit(part: Part) -> Part:
+            ties = ties_from(part.load(), model)
+            table = at_date(describe(ties, model, basis), date)
             if with_test_columns:
                 table = table.with_columns(**_test_columns(ties, model))
-            tables.append(table)
-            progress("Fitting layers", len(table), total)
-        return _in_order(tables)
+            return workspace.save(table)
 
-    def _people(
-        self, ties: pl.DataFrame, choice: Choice, clustering: pl.DataFrame | None
-    ) -> pl.DataFrame:
-        subscribers = self._subscribers
-        people = people_table(ties, choice.basis.names, self.date, subscribers)
-        if clustering is not None:
-            people = people.join(clustering, on="id", how="left", maintain_order="left")
-        return people.filter(~pl.col("id").is_in(self._selection.hubs)).with_columns(
-            subscriber=True if subscribers is None else pl.col("id").is_in(subscribers),
-            set_aside=pl.col("id").is_in(choice.set_aside or []),
+        workspace.discard(self._selection.weak)
+        total = kept.height
+        fitted = workspace.map(
+            fit, kept.parts, lambda part: progress("Fitting layers", part.height, total)
         )
+        workspace.discard(kept)
+        return PartedTable(fitted)
 
-    def _outline(self, table: pl.DataFrame, people: pl.DataFrame) -> dict[str, Any]:
+    def _neighbourhoods(self, people: People) -> "Neighbourhoods":
+        from streamproc.network import Graph, neighbourhoods
+
+        graph = Graph.from_ends(people.tie_ends(), int(people.have_ties().sum()))
+        return neighbourhoods(graph, None if self._subscribers is None else people.subscribed())
+
+    def _outline(self, ties: PartedTable, people: PartedTable) -> dict[str, Any]:
         """The report's ``network``."""
+        table = people.read(["ties", "first", "last"])
         span = table.select(pl.min("first").dt.epoch("s"), pl.max("last").dt.epoch("s"))
         seconds = span.row(0, named=True) | {"date": self.date}
         return {
-            "ties": len(table),
-            "people": int((people["ties"] > 0).sum()),
-            "silent_subscribers": int((people["ties"] == 0).sum()),
+            "ties": ties.height,
+            "people": int((table["ties"] > 0).sum()),
+            "silent_subscribers": int((table["ties"] == 0).sum()),
             "over_max_ties": len(self._selection.hubs),
-            **{name: iso(second) if len(table) else None for name, second in seconds.items()},
+            **{name: iso(second) if ties.height else None for name, second in seconds.items()},
         }
 
 
@@ -197,11 +228,13 @@ def _read_subscribers(settings: Analysis) -> list[str] | None:
     return sorted(subscribers)
 
 
-def _basis_section(choice: Choice, table: pl.DataFrame) -> dict[str, Any]:
+def _basis_section(choice: Choice, ties: PartedTable) -> dict[str, Any]:
     aside = choice.set_aside
     counts = None
     if aside is not None:
-        counts = {"people": len(aside), "ties": int(involving(table, aside).sum())}
+        parts = ties.parts if aside else []
+        own = sum(int(involving(part.load(["a", "b"]), aside).sum()) for part in parts)
+        counts = {"people": len(aside), "ties": own}
     return choice.basis.to_json() | {
         "evaluation": choice.evaluation,
         "reason": choice.reason,
@@ -224,10 +257,3 @@ def _test_columns(ties: Ties, model: Model) -> dict[str, Any]:
         **{f"energy_{n}": peak["energy"].fill_null(0) for n, peak in peaks.items()},
         **{f"period_{n}": peak["period_minutes"] for n, peak in peaks.items()},
     }
-
-
-def _in_order(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    """Sorted parts as one sorted table. Those of one shard follow each other, and need no copy."""
-    ends = pl.concat(end["a", "b"] for part in parts for end in (part.head(1), part.tail(1)))
-    table = pl.concat(parts)
-    return table if ends.equals(ends.sort("a", "b")) else table.sort("a", "b")

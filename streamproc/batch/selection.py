@@ -1,25 +1,25 @@
-"""Holds the ties of an analysis, and applies ``--max-ties`` and ``--min-contacts``."""
+"""Applies ``--max-ties`` and ``--min-contacts`` to the ties of an analysis."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import polars as pl
 
 from streamproc.basis.sample import involving
+from streamproc.batch.people import by_person
 from streamproc.settings import Study
 from streamproc.ties.gather import pairs
-from streamproc.ties.stored import CompactTies, Ties
+from streamproc.workspace import Part, PartedTable, Workspace
 
 
-@dataclass
+@dataclass(frozen=True)
 class Selection:
     """The ties that an analysis covers, and an account of the others.
 
     Attributes
     ----------
     kept
-        The ties of the result.
+        The ties of the result, as `ties_as_table` gives them.
     weak
         The ties under ``--min-contacts``, which the outlook still learns from.
     hubs
@@ -28,49 +28,46 @@ class Selection:
         The counted contacts, by what became of them, as in the report's ``input``.
     """
 
-    kept: list[CompactTies] = field(default_factory=list)
-    weak: list[CompactTies] = field(default_factory=list)
-    hubs: list[str] = field(default_factory=list)
-    contacts: dict[str, int] = field(
-        default_factory=lambda: {"contacts": 0, "in_weak_ties": 0, "over_max_ties": 0}
-    )
+    kept: PartedTable
+    weak: PartedTable
+    hubs: list[str]
+    contacts: dict[str, int]
 
     @classmethod
-    def of(cls, parts: list[CompactTies], study: Study, share_of_ties: float) -> Self:
-        """Select from all the ties, or from this share of them. The list is emptied."""
-        selection = cls()
-        if study.max_ties is not None:
-            selection.hubs = _people_over(parts, study.max_ties * share_of_ties)
-        for ties in drained(parts):
-            selection._add(ties, study.min_contacts)
-        return selection
+    def of(cls, ties: PartedTable, study: Study, workspace: Workspace) -> Self:
+        """Select from all the ties. Their table must not be used afterwards."""
+        hubs = [] if study.max_ties is None else _people_over(study.max_ties, ties, workspace)
+        least = study.min_contacts
 
-    def _add(self, ties: Ties, min_contacts: int) -> None:
-        if self.hubs:
-            has_hub = involving(pairs(ties.keys), self.hubs)
-            self.contacts["over_max_ties"] += int(ties.counted.sizes()[has_hub].sum())
-            ties = ties.select(~has_hub)
-        contacts = ties.counted.sizes()
-        strong = contacts >= min_contacts
-        self.contacts["contacts"] += int(contacts[strong].sum())
-        self.contacts["in_weak_ties"] += int(contacts[~strong].sum())
-        self.kept.append(CompactTies(ties.select(strong)))
-        if not strong.all():
-            self.weak.append(CompactTies(ties.select(~strong)))
+        def select(part: Part) -> tuple[Part, Part]:
+            table = part.load()
+            table = table.filter(~involving(pairs(table["key"]), hubs)) if hubs else table
+            strong = table["contacts"] >= least
+            return workspace.save(table.filter(strong)), workspace.save(table.filter(~strong))
+
+        counted = _contacts(ties)
+        kept = ties
+        weak = PartedTable()
+        if hubs or least > 1:
+            kept, weak = map(PartedTable, zip(*workspace.map(select, ties.parts), strict=True))
+            workspace.discard(ties)
+        contacts = {"contacts": _contacts(kept), "in_weak_ties": _contacts(weak)}
+        return cls(kept, weak, hubs, contacts | {"over_max_ties": counted - sum(contacts.values())})
 
 
-def expanded(parts: Iterable[CompactTies]) -> Iterator[Ties]:
-    """Each part in turn."""
-    return (part.expand() for part in parts)
+def _contacts(ties: PartedTable) -> int:
+    return sum(int(part.load(["contacts"])["contacts"].sum()) for part in ties.parts)
 
 
-def drained(parts: list[CompactTies]) -> Iterator[Ties]:
-    """Each part in turn. It leaves the list, so that its memory is freed after use."""
-    while parts:
-        yield parts.pop(0).expand()
+def _people_over(most_ties: int, ties: PartedTable, workspace: Workspace) -> list[str]:
+    def ends(_: int, part: Part) -> pl.DataFrame:
+        return pl.concat(pairs(part.load(["key"])["key"])).to_frame("id")
 
+    def hubs(partition: PartedTable) -> list[str]:
+        degrees = partition.read()["id"].value_counts()
+        return sorted(degrees.filter(pl.col("count") > most_ties)["id"])
 
-def _people_over(parts: list[CompactTies], most_ties: float) -> list[str]:
-    ends = (pl.concat(pairs(ties.keys)).alias("id") for ties in expanded(parts))
-    degrees = pl.concat(ids.value_counts() for ids in ends).group_by("id").sum()
-    return sorted(degrees.filter(pl.col("count") > most_ties)["id"])
+    partitions, _ = by_person(ties, ends, workspace)
+    found = [person for some in workspace.map(hubs, partitions) for person in some]
+    workspace.discard(PartedTable.joined(partitions))
+    return found

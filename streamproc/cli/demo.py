@@ -94,5 +94,5 @@ def _write_results(
 
     events = logs or as_events(pl.concat(simulated_calls(WEEKS, settings.learning.seed)))
     with progress_bars() as progress:
-        result = replay_to_folder(events, out, settings, Streaming(), speed, progress)
-    show_report(False, result.report, out)
+        report = replay_to_folder(events, out, settings, Streaming(), speed, progress)
+    show_report(False, report, out)

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -63,6 +64,7 @@ def main() -> None:
     if "://" in os.environ.get("STREAMPROC_PORT", ""):
         del os.environ["STREAMPROC_PORT"]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin beside the kernels.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that temporary files are removed.
     gc.set_threshold(200_000, 10, 10)  # Imports and fetches make many objects, and few cycles.
     try:
         app(prog_name="streamproc")

@@ -83,6 +83,7 @@ def show_report(as_json: bool, report: dict[str, Any], out: Path | None) -> None
         _note_on_subscribers(report),
         *_notes_on_basis(basis),
         _note_on_history(report),
+        report.get("tests_left_out"),
         None if out is None else f"Results are in {out}. Open {out / 'report.html'}.",
     )
 

@@ -43,8 +43,8 @@ def replay(
     settings = Analysis(model, study, learning, options)
     if out is not None:
         with progress_bars() as progress:
-            result = replay_to_folder(logs, out, settings, streaming, speed, progress)
-        show_report(as_json, result.report, out)
+            report = replay_to_folder(logs, out, settings, streaming, speed, progress)
+        show_report(as_json, report, out)
         return
     if cluster.broker is None:
         raise StreamprocError("Say where to replay to, with --out DIR or --broker HOST:PORT.")

@@ -10,7 +10,17 @@ import typer
 
 from streamproc.cli.options import Json, with_settings
 from streamproc.cli.output import counts, progress_bars, show, show_report
-from streamproc.settings import Analysis, Cluster, Input, Learning, Model, Service, Streaming, Study
+from streamproc.settings import (
+    Analysis,
+    Cluster,
+    Compute,
+    Input,
+    Learning,
+    Model,
+    Service,
+    Streaming,
+    Study,
+)
 
 _SILENT_SECONDS = 15
 
@@ -24,6 +34,7 @@ def worker(
     learning: Learning,
     study: Study,
     options: Input,
+    compute: Compute,
 ) -> None:
     """Run the service, creating missing topics. Start more workers to share the load.
 
@@ -34,7 +45,7 @@ def worker(
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("streamproc").setLevel(logging.INFO)
-    settings = Analysis(model, study, learning, options)
+    settings = Analysis(model, study, learning, options, compute)
     clients.run(cluster, run_worker(cluster, service, streaming, settings))
 
 
@@ -117,6 +128,7 @@ def nightly(
     study: Study,
     learning: Learning,
     options: Input,
+    compute: Compute,
     out: Annotated[Path | None, typer.Option(help="Also write a result folder.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -127,10 +139,10 @@ def nightly(
     from streamproc.service.commands.nightly import run_nightly
     from streamproc.service.kafka import clients
 
-    settings = Analysis(Model(), study, learning, options)
+    settings = Analysis(Model(), study, learning, options, compute)
     with progress_bars() as progress:
         night = clients.run(cluster, run_nightly(cluster, settings, out, progress))
-    show_report(as_json, night.result.report, out)
+    show_report(as_json, night.report, out)
     if not night.published:
         keep = "" if out else " --out DIR keeps its results."
         typer.echo(

@@ -20,6 +20,7 @@ from streamproc.engine.messages import one
 from streamproc.reading import time_range
 from streamproc.service.kafka.clients import in_daemon_thread
 from streamproc.settings import Analysis
+from streamproc.workspace import Workspace
 
 TICK_SECONDS = 1.0
 
@@ -96,10 +97,14 @@ class Demo:
 
     def _stream(self, sink: _MirrorSink) -> None:
         sink.set_state("catching_up", "Reading the contacts. A first run also compiles the maths.")
-        run = AnalysisRun(self.settings)
+        workspace = Workspace()
+        run = AnalysisRun(self.settings, workspace)
         model = self.settings.model
         until = time_range(self.settings.input, model.timezone).until
-        with closing(Engine(model, run.pinned or BUILT_IN, sink=sink, until=until)) as engine:
+        with (
+            workspace,
+            closing(Engine(model, run.pinned or BUILT_IN, sink=sink, until=until)) as engine,
+        ):
             engine.events = self.unused
             engine.run()
             for contacts in self.past:
@@ -115,7 +120,7 @@ class Demo:
             sink.set_state("catching_up", "Learning the layers and testing the network.")
             if self.live:
                 job.finished.result()
-                job = _start_nightly_job(AnalysisRun(self.settings), engine, sink, None)
+                job = _start_nightly_job(AnalysisRun(self.settings, workspace), engine, sink, None)
             engine.basis = job.choice.result().basis
             engine.run()
             job.finished.result()
@@ -129,7 +134,7 @@ def _start_nightly_job(
     history: Callable[[Basis], pl.DataFrame] | None,
 ) -> _NightlyJob:
     """Start the job on the ties as they are now."""
-    run.add(engine.ties())
+    run.take_ties(engine.ties())
     run.date = engine.date
     choice = in_daemon_thread(run.choose_basis)
 

@@ -17,7 +17,7 @@ from streamproc.engine.intake import Intake
 from streamproc.engine.messages import Sink
 from streamproc.engine.pulse import DeploymentState, pulse_message
 from streamproc.engine.shard import Changes, OutputSpec, Shard
-from streamproc.engine.store import allow_open_files
+from streamproc.engine.store import allow_open_files, stored_ties
 from streamproc.errors import StreamprocError
 from streamproc.settings import Model
 from streamproc.ties.gather import keyed
@@ -128,7 +128,8 @@ class Engine:
             pass
 
     def ties(self) -> Iterator[Ties]:
-        return (ties for shard in self.shards for ties in shard.ties())
+        """All that is stored, in key order."""
+        return stored_ties([shard.store for shard in self.shards])
 
     def _refit(self, number: int, batch: ContactBatch, spec: OutputSpec) -> Iterator[Changes]:
         shard = self.shards[number]

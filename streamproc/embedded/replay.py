@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from streamproc.basis import BUILT_IN
-from streamproc.batch.analyze import account, open_log, result_folder, window_start
+from streamproc.batch.analyze import account, open_log, result_folder
+from streamproc.batch.grouping import survey
 from streamproc.batch.provenance import run_record
-from streamproc.batch.result import Result
 from streamproc.batch.run import AnalysisRun
 from streamproc.embedded.engine import Engine
 from streamproc.embedded.pacing import paced
@@ -18,6 +18,8 @@ from streamproc.engine.messages import one
 from streamproc.progress import Progress, silent
 from streamproc.reading import time_range
 from streamproc.settings import Analysis, Dates, Streaming
+from streamproc.ties.window import window_start
+from streamproc.workspace import Workspace
 
 
 class TopicFiles(ExitStack):
@@ -50,21 +52,25 @@ def replay_to_folder(
     streaming: Streaming,
     speed: float | None = None,
     progress: Progress = silent,
-) -> Result:
+) -> dict[str, Any]:
     """Run a deployment's life in one process: stream the logs, then do its nightly job on the
-    stored ties, and swap to the basis that this chooses."""
-    model, run = settings.model, AnalysisRun(settings)
+    stored ties, and swap to the basis that this chooses. It returns the report."""
+    model = settings.model
+    workspace = Workspace()
+    run = AnalysisRun(settings, workspace)
     basis = run.pinned or BUILT_IN
     until = time_range(settings.input, model.timezone).until
     with (
+        workspace,
         result_folder(logs, out) as folder,
-        open_log(logs, settings, folder, progress) as log,
+        open_log(logs, settings, folder, progress, workspace) as log,
         TopicFiles(folder / "topics") as sink,
         closing(
             Engine(model, basis, shards=streaming.shards or 1, sink=sink, until=until)
         ) as engine,
     ):
-        start, in_window = window_start(log, model, until), 0
+        start = window_start(survey(log.parts, workspace).clock, model, until)
+        in_window = 0
         engine.events = EventCounts(
             used=0, filtered=log.tally.filtered, late=0, rejected=log.tally.rejected
         )
@@ -74,7 +80,7 @@ def replay_to_folder(
             in_window += int((contacts["second"] >= start).sum())
             progress("Streaming", len(contacts), log.contacts)
         progress("Choosing the basis", 0, None)
-        run.add(engine.ties())
+        run.take_ties(engine.ties())
         run.date = engine.date
         choice = run.choose_basis()
         engine.basis = choice.basis
@@ -83,4 +89,4 @@ def replay_to_folder(
         sink(*one("reports", "current", result.report))
         result = replace(result, run=run_record(logs, settings, Dates()))
         result.write_files(folder)
-    return result
+    return result.report

@@ -196,13 +196,6 @@ class Shard:
         self._purge_after_erasure()
         self.commit()
 
-    def ties(self, at_a_time: int = 20 * SLICE) -> Iterator[Ties]:
-        """All that is stored, in key order."""
-        after = ""
-        while not (ties := self.store.scan(after, at_a_time)).keys.is_empty():
-            yield ties
-            after = ties.keys[-1]
-
     def _begin(self, spec: OutputSpec, **moved: object) -> OutputVersion:
         """Stage the next checkpoint, and return the version that ties are now emitted at."""
         following = replace(self.committed, commits=self.committed.commits + 1, **moved)

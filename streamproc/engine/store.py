@@ -1,9 +1,11 @@
 """One shard's RocksDB. See ``state/README.md``."""
 
+import heapq
 import resource
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import cast
 
@@ -143,22 +145,19 @@ class Store:
 
     def scan(self, after: str, ties: int, size: int = 16 << 20) -> Ties:
         """The ties that follow a key: up to this many, or this many bytes. It may be empty."""
-        keys: list[bytes] = []
-        values: list[bytes] = []
+        return scan_stores([self], after, ties, size)
+
+    def _records(self, after: str) -> Generator[tuple[bytes, bytes]]:
         with self._errors():
             cursor = self._db.iter()
             try:
                 cursor.seek(after.encode() + b"\0" if after else _BEFORE_TIES)
-                while len(keys) < ties and size > 0 and cursor.valid():
-                    keys.append(cursor.key())
-                    values.append(value := cursor.value())
-                    size -= len(value)
+                while cursor.valid():
+                    yield cursor.key(), cursor.value()
                     cursor.next()
                 cursor.status()
             finally:
                 del cursor  # It would keep the database locked after `close`.
-        found = pl.Series("key", keys, pl.Binary).cast(pl.String)
-        return records.decode(found, values, self._model)
 
     def stage(self, ties: Ties, gone: pl.Series) -> None:
         """Have the next commit write these ties, and delete those with the keys ``gone``."""
@@ -216,3 +215,26 @@ class Store:
             yield
         except Exception as error:  # rocksdict raises nothing more particular.
             raise StoreError(self.path, error) from None
+
+
+def scan_stores(stores: Sequence[Store], after: str, ties: int, size: int = 16 << 20) -> Ties:
+    """`Store.scan` over the ties of several stores together."""
+    keys: list[bytes] = []
+    values: list[bytes] = []
+    with ExitStack() as stack:
+        cursors = [stack.enter_context(closing(store._records(after))) for store in stores]
+        for key, value in islice(heapq.merge(*cursors), ties):
+            keys.append(key)
+            values.append(value)
+            if (size := size - len(value)) <= 0:
+                break
+    found = pl.Series("key", keys, pl.Binary).cast(pl.String)
+    return records.decode(found, values, stores[0]._model)
+
+
+def stored_ties(stores: Sequence[Store], at_a_time: int = 50_000) -> Iterator[Ties]:
+    """All that these stores hold, in key order."""
+    after = ""
+    while not (ties := scan_stores(stores, after, at_a_time)).keys.is_empty():
+        yield ties
+        after = ties.keys[-1]

@@ -30,7 +30,7 @@ class Coverage(msgspec.Struct, frozen=True):
     Parameters
     ----------
     share_of_ties
-        The share of all ties that was tested. It is under 1 if the nightly job took a sample.
+        The share of all ties that was tested. Only release 0.1 took samples.
     subscribers
         How many of the listed subscribers have a tie, or None without a list.
     one_sided_around

@@ -11,9 +11,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from streamproc.arrays import Bytes, Floats, Mask
-from streamproc.maths.histogram import Histograms
 from streamproc.network.algorithms.graph import Graph
 from streamproc.network.sampling import generator
+from streamproc.workspace import PartedTable, Workspace
 
 T = TypeVar("T")
 
@@ -27,30 +27,34 @@ class Network:
     graph
         Who is tied to whom.
     table
-        One row for each tie of the graph, without the ids.
+        The ties. A column is read from it each time that it is asked for, and is not kept.
     layer_names
         In the order of the basis.
     memberships
         For each tie, a byte whose bit ``j`` is set if the tie is in layer ``j``.
+    rows
+        Which rows of the table are ties of this graph. Default: all.
     """
 
     graph: Graph
-    table: pl.DataFrame
+    table: PartedTable
     layer_names: tuple[str, ...]
     memberships: Bytes
+    rows: Mask | None = None
 
     def __getitem__(self, column: str) -> NDArray[Any]:
-        return self.table[column].to_numpy()
+        values = self.table.read([column])[column].to_numpy()
+        return values if self.rows is None else values[self.rows]
 
     def __len__(self) -> int:
         return len(self.memberships)
 
     def among(self, people: Mask) -> "Network":
-        """These people, and the ties between them."""
+        """These people of the whole network, and the ties between them."""
         if people.all():
             return self
         graph, kept = self.graph.among(people)
-        return Network(graph, self.table.filter(kept), self.layer_names, self.memberships[kept])
+        return Network(graph, self.table, self.layer_names, self.memberships[kept], kept)
 
 
 @dataclass(frozen=True)
@@ -65,20 +69,20 @@ class Evidence:
         Each tie's overlap. It is NaN unless both ends are subscribers and one has another tie.
     subscribed
         Whether each person is a subscriber. Without a list of subscribers, everybody is one.
-    histograms
-        Each tie's contacts by hour of the week.
     profiles
         The basis: a row for each hour of the week, and a column for each layer.
     seed
         The analysis's ``--seed``.
+    workspace
+        Runs a test's repeats.
     """
 
     network: Network
     overlaps: Floats
     subscribed: Mask
-    histograms: Histograms
     profiles: Floats
     seed: int
+    workspace: Workspace
     _shared: dict[object, Any] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -93,9 +97,14 @@ class Evidence:
         return cast(T, self._shared[compute])
 
 
+def share_columns(layer_names: tuple[str, ...]) -> list[str]:
+    """The columns that `shares_of` reads."""
+    return [f"share_{name}" for name in layer_names]
+
+
 def shares_of(ties: pl.DataFrame, layer_names: tuple[str, ...]) -> Floats:
     """A row for each tie, and a column for each layer."""
-    return np.column_stack([ties[f"share_{name}"].to_numpy() for name in layer_names])
+    return np.column_stack([ties[name].to_numpy() for name in share_columns(layer_names)])
 
 
 def memberships_of(shares: Floats) -> Bytes:

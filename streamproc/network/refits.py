@@ -11,10 +11,12 @@ from scipy.special import entr
 from streamproc.arrays import Bytes, Floats
 from streamproc.maths.entropy import entropy, shuffled
 from streamproc.maths.shares import bic_shares
-from streamproc.network.evidence import Evidence, memberships_of, shares_of
+from streamproc.network.evidence import Evidence, memberships_of, share_columns, shares_of
+from streamproc.ties.table import histograms_of
 
 SLICE = 250_000
 """Ties refitted at a time, which bounds the memory of their altered histograms."""
+_HISTOGRAM = ["hours", "hour_contacts"]
 
 
 class Refits(NamedTuple):
@@ -31,24 +33,35 @@ class Refits(NamedTuple):
 
 def refit(evidence: Evidence, rng: Generator) -> Refits:
     """Fit every tie in both ways. Tests get this through `Evidence.shared`."""
-    network = evidence.network
-    count = len(network)
-    refits = Refits(np.empty(count, np.uint8), *np.empty((3, count), np.float32))
-    parts = [slice(start, min(start + SLICE, count)) for start in range(0, count, SLICE)]
-    pooled = [evidence.histograms.between(part.start, part.stop).pooled() for part in parts]
+    table = evidence.network.table
+    if not table.height:
+        return Refits(np.zeros(0, np.uint8), *np.zeros((3, 0), np.float32))
+    names = evidence.network.layer_names
+    profiles = evidence.profiles
+    pooled = evidence.workspace.map(
+        lambda part: histograms_of(part.load(_HISTOGRAM)).pooled(), table.parts
+    )
     population = np.sum(pooled, axis=0, dtype=float)
-    for part in parts:
-        histograms = evidence.histograms.between(part.start, part.stop)
-        drawn = shuffled(histograms.totals(), population, int(rng.integers(2**31)))
+
+    def refit_slice(start_and_seed: tuple[int, int]) -> Refits:
+        start, seed = start_and_seed
+        ties = table.read([*_HISTOGRAM, *share_columns(names)], start, start + SLICE)
+        histograms = histograms_of(ties)
         active_hours = histograms._replace(counts=np.ones_like(histograms.counts))
-        real = shares_of(network.table[part], network.layer_names)
-        by_chance = bic_shares(drawn, evidence.profiles)
-        without_bursts = bic_shares(active_hours, evidence.profiles)
-        refits.shuffled_memberships[part] = memberships_of(by_chance)
-        refits.shuffled_entropy[part] = entropy(by_chance)
-        refits.shuffled_divergence[part] = divergence(real, by_chance)
-        refits.active_hours_divergence[part] = divergence(real, without_bursts)
-    return refits
+        real = shares_of(ties, names)
+        by_chance = bic_shares(shuffled(histograms.totals(), population, seed), profiles)
+        without_bursts = bic_shares(active_hours, profiles)
+        return Refits(
+            memberships_of(by_chance),
+            entropy(by_chance).astype(np.float32),
+            divergence(real, by_chance).astype(np.float32),
+            divergence(real, without_bursts).astype(np.float32),
+        )
+
+    slices = [(start, int(rng.integers(2**31))) for start in range(0, table.height, SLICE)]
+    return Refits(
+        *map(np.concatenate, zip(*evidence.workspace.map(refit_slice, slices), strict=True))
+    )
 
 
 def divergence(p: Floats, q: Floats) -> Floats:

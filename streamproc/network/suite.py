@@ -1,89 +1,71 @@
 """Run all network tests."""
 
 import math
-from collections.abc import Callable, Collection
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import msgspec
 import numpy as np
-import polars as pl
 
 from streamproc.basis import Basis
-from streamproc.maths.histogram import Histograms
 from streamproc.network.claims import TESTS
 from streamproc.network.coverage import Coverage, one_sided_around
-from streamproc.network.evidence import Evidence, Network, memberships_of, shares_of
-from streamproc.network.neighbourhoods import neighbourhoods
+from streamproc.network.evidence import Evidence, Network, memberships_of, share_columns, shares_of
+from streamproc.network.neighbourhoods import Neighbourhoods
 from streamproc.network.sampling import generator
-
-
-class Tested(NamedTuple):
-    """What the tests add to a result."""
-
-    report: dict[str, Any]
-    """An entry for each test, and ``coverage``."""
-    overlap: pl.Series
-    """For each tie, as `neighbourhoods` gives it."""
-    clustering: pl.DataFrame
-    """For each person, likewise."""
+from streamproc.workspace import PartedTable, Workspace
 
 
 def run_suite(
-    ties: pl.DataFrame,
-    histograms: Histograms,
+    ties: PartedTable,
+    around: Neighbourhoods,
     basis: Basis,
-    *,
-    subscribers: Collection[str] | None = None,
-    share_of_ties: float = 1.0,
+    workspace: Workspace,
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
-) -> Tested:
-    """Run every test in `TESTS`.
+) -> dict[str, Any]:
+    """Run every test in `TESTS`. The result has an entry for each, and ``coverage``.
 
     Parameters
     ----------
     ties
-        Sorted by ``a`` and ``b``. Besides the columns of ties.parquet it has ``minutes``,
-        ``span_minutes``, ``active_weeks``, and ``energy_n`` and ``period_n`` for the first three
-        spectral peaks.
-    histograms
-        Each tie's contacts by hour of the week.
+        In the order of the graph's ties. Besides the columns of the table of ties it has
+        ``minutes``, ``span_minutes``, ``active_weeks``, and ``energy_n`` and ``period_n`` for the
+        first three spectral peaks.
+    around
+        Their graph.
     basis
-        The layers that the ties were fitted against.
-    subscribers
-        The people whose contacts are all in the log. By default, everybody.
-    share_of_ties
-        Under 1 if ``ties`` is a random sample. Overlap and clustering are then null throughout.
+        The layers that they were fitted against.
+    workspace
+        Runs the tests' repeats.
     seed
         With a test's name, it decides that test's random choices.
     progress
         Called with each test's name as the test starts.
     """
-    graph, subscribed, overlap, clustering = neighbourhoods(ties, subscribers)
-    memberships = memberships_of(shares_of(ties, basis.names))
+    graph, subscribed, overlap, _ = around
+    names = basis.names
+    memberships = workspace.map(
+        lambda part: memberships_of(shares_of(part.load(share_columns(names)), names)), ties.parts
+    )
     evidence = Evidence(
-        network=Network(graph, ties.drop("a", "b"), basis.names, memberships),
-        overlaps=overlap.to_numpy(),
-        subscribed=subscribed,
-        histograms=histograms,
+        network=Network(graph, ties, names, np.concatenate(memberships)),
+        overlaps=overlap,
+        subscribed=np.ones(graph.people, np.bool_) if subscribed is None else subscribed,
         profiles=basis.profiles,
         seed=seed,
+        workspace=workspace,
     )
-    is_whole = share_of_ties >= 1
-    coverage = Coverage(
-        share_of_ties=share_of_ties,
-        subscribers=None if subscribers is None else int(subscribed.sum()),
-        one_sided_around=one_sided_around(graph) if is_whole and subscribers is None else None,
-    )
+    if subscribed is None:
+        coverage = Coverage(one_sided_around=one_sided_around(graph))
+    else:
+        coverage = Coverage(subscribers=int(subscribed.sum()))
     report = {"coverage": as_json(coverage)}
     for name, test in TESTS.items():
         if progress:
             progress(name)
         report[name] = as_json(test.compute(evidence, generator(seed, name)))
-    if not is_whole:
-        overlap = overlap.clear(len(overlap))
-        clustering = clustering.with_columns(clustering=pl.lit(None, pl.Float64))
-    return Tested(report, overlap, clustering)
+    return report
 
 
 def as_json(value: Any) -> Any:

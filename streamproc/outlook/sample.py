@@ -18,6 +18,8 @@ HORIZON = HORIZON_DAYS * DAY
 # A dozen coefficients need no more than this.
 MOST_TIES = 30_000
 MOST_CONTACTS = 3_000_000
+# Twice as many are kept at first, so that later contacts crowd out none before the result's date.
+OFFERED_TIES = 2 * MOST_TIES
 
 
 class Cut(NamedTuple):
@@ -106,8 +108,7 @@ class OutlookSample:
             np.concatenate([ties.times, counted.times]),
         )
         drawn = _Drawn(np.concatenate([hashes, keys.hash(self._seed).to_numpy()]), both)
-        # Twice the limits, so that contacts after the result's date crowd out no earlier ones.
-        self._drawn = drawn.least(2 * MOST_TIES, 2 * MOST_CONTACTS)
+        self._drawn = drawn.least(OFFERED_TIES, 2 * MOST_CONTACTS)
 
     def before(self, second: int) -> Histories:
         """The sample as it would be if the log ended just before a Unix second."""

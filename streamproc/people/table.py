@@ -1,6 +1,6 @@
 """The one definition of a person's row."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import polars as pl
@@ -8,7 +8,7 @@ import polars as pl
 from streamproc.arrays import Floats
 from streamproc.maths.entropy import entropy
 from streamproc.people.columns import COLUMNS
-from streamproc.people.ends import Ends
+from streamproc.people.ends import Ends, ends_of
 from streamproc.units import DAY
 
 NEW_FOR_DAYS = 28
@@ -53,9 +53,36 @@ def people_table(
     subscribers
         People who get a row even if they have no tie.
     """
-    missing = [name for name in tie_columns(layers) if name not in ties.columns]
-    ties = ties.with_columns(pl.lit(None).alias(name) for name in missing)
-    ends = Ends(ties, pl.Series(list(subscribers or ()), dtype=ties["a"].dtype))
+    wanted = tie_columns(layers)
+    missing = [pl.lit(None).alias(name) for name in wanted if name not in ties.columns]
+    rows = ends_of(ties.with_columns(missing).select("a", "b", *wanted))
+    table = people_of_ends(rows, Ends(rows["id"], subscribers or ()), layers, date)
+    return with_nulls(table, unknown_columns([table]))
+
+
+def with_nulls(table: pl.DataFrame, columns: Collection[str]) -> pl.DataFrame:
+    """The table with no value in these columns."""
+    return table.with_columns(pl.lit(None, table[name].dtype).alias(name) for name in columns)
+
+
+def unknown_columns(parts: Iterable[pl.DataFrame]) -> set[str]:
+    """The columns of a table of people that are unknown for everybody with a tie.
+
+    A sum over no ties is 0. But if the log has no durations, say, it is unknown for silent people
+    too, so these columns are made null throughout.
+    """
+    unknown: set[str] | None = None
+    for part in parts:
+        if not (active := part.filter(pl.col("ties") > 0)).is_empty():
+            empty = {column.name for column in active if not column.count()}
+            unknown = empty if unknown is None else unknown & empty
+    return unknown or set()
+
+
+def people_of_ends(
+    ties: pl.DataFrame, ends: Ends, layers: tuple[str, ...], date: int
+) -> pl.DataFrame:
+    """`people_table` for the people whose ends, as `ends_of` gives them, are all in ``ties``."""
     with np.errstate(divide="ignore", invalid="ignore"):  # A ratio over no ties is unknown.
         values = _activity(ties, ends) | _layers(ties, ends, layers) | _change(ties, ends, date)
     columns = [
@@ -73,8 +100,8 @@ def _numbers(ties: pl.DataFrame, column: str | pl.Expr) -> Floats:
 
 def _activity(ties: pl.DataFrame, ends: Ends) -> dict[str, Floats]:
     contacts = _numbers(ties, "contacts")
-    a_to_b = _numbers(ties, "a_to_b")
-    b_to_a = _numbers(ties, "b_to_a")
+    sent = _numbers(ties, "sent")
+    received = _numbers(ties, "received")
     total = ends.sum(contacts)
     spread = np.log(total) - ends.sum(contacts * np.log(contacts)) / total
     return {
@@ -82,10 +109,10 @@ def _activity(ties: pl.DataFrame, ends: Ends) -> dict[str, Floats]:
         "contacts": total,
         "first": -ends.greatest(-_numbers(ties, "first")),
         "last": ends.greatest(_numbers(ties, "last")),
-        "sent": ends.sum(a_to_b, b_to_a),
-        "received": ends.sum(b_to_a, a_to_b),
+        "sent": ends.sum(sent),
+        "received": ends.sum(received),
         "duration_seconds": ends.sum(_numbers(ties, "duration_seconds")),
-        "reciprocal_ties": ends.sum(np.sign(a_to_b * b_to_a)),
+        "reciprocal_ties": ends.sum(np.sign(sent * received)),
         "evenness": np.where(ends.ties > 1, np.minimum(spread / np.log(ends.ties), 1), np.nan),
         "core_ties": ends.fewest_holding(contacts, CORE_PERCENT),
     }

@@ -1,7 +1,9 @@
 """The rules that turn rows into contacts, for files and events alike."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -23,7 +25,7 @@ from streamproc.reading.values.offsets import LARGEST_OFFSET, NO_OFFSET, RowZone
 from streamproc.reading.values.participants import find_pairs
 from streamproc.reading.values.times import TimeReader, time_range
 from streamproc.reading.values.written import DayOrder
-from streamproc.settings import Input
+from streamproc.settings import Input, flag
 
 CONTACTS = pl.Schema(
     {
@@ -84,6 +86,16 @@ class Rules:
         self._directed = directed and "direction" not in self._format.optional
         self.since, self.until = time_range(options, timezone)
         self.start(DayOrder(), options.time or "")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process reads the pseudonym key from its file, so the key is never pickled."""
+        files: dict[str, Any] = {}
+        for name in "exclude", "pseudonym_key":
+            if isinstance(path := getattr(self.options, name), Path):
+                if not path.is_file():
+                    raise StreamprocError(f"With --scheduler, {flag(name)} cannot be a pipe.")
+                files[name] = path.resolve()
+        return Rules, (replace(self.options, **files), self._timezone, self._directed)
 
     def start(self, order: DayOrder, column: str) -> None:
         """Begin a column of times, given its name and what is known of its day and month."""

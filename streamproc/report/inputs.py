@@ -16,7 +16,7 @@ COUNTS = {
     "outside_window": "Contacts older than the window.",
     "in_weak_ties": "Contacts in ties under --min-contacts.",
     "over_max_ties": "Contacts of ids with more ties than --max-ties.",
-    "share_of_ties": "Under 1 if the nightly job took a random sample.",
+    "share_of_ties": "Under 1 if an earlier release took a random sample.",
 }
 PROVENANCE = {
     "version": "Of streamproc.",

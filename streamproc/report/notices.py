@@ -52,7 +52,8 @@ def _about_basis(basis: Report) -> Iterator[str]:
 
 def _about_tests(report: Report) -> Iterator[str]:
     if report.keys().isdisjoint(TESTS):
-        yield "The network tests were left out. Run without --skip-tests to have them."
+        skipped = "The network tests were left out. Run without --skip-tests to have them."
+        yield report.get("tests_left_out", skipped)
     elif gap := Coverage.of_report(report).gap(Needs.WHOLE_GRAPH):
         yield f"Tests of the network's structure have no verdict. {gap}"
     elif (subscribers := report["percolation"]["people"]) < report["network"]["people"]:

@@ -4,7 +4,7 @@ A field of a group is a flag, a ``STREAMPROC_*`` variable, a key of the TOML fil
 the Python API. The package imports nothing heavy, so that ``--help`` answers at once.
 """
 
-from streamproc.settings.analysis import Analysis, BasisMethod, Dates, Learning, Study
+from streamproc.settings.analysis import Analysis, BasisMethod, Compute, Dates, Learning, Study
 from streamproc.settings.group import Group, check_agreement, flag, split_keywords
 from streamproc.settings.input import Input, LayoutName
 from streamproc.settings.model import Model
@@ -14,6 +14,7 @@ __all__ = [
     "Analysis",
     "BasisMethod",
     "Cluster",
+    "Compute",
     "Dates",
     "Group",
     "Input",

@@ -1,7 +1,7 @@
 """The settings of an analysis: its basis, and the ties that it covers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
@@ -103,6 +103,28 @@ class Dates(Group):
         return int(self.every[:-1]) * (7 if self.every.endswith("w") else 1)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Compute(Group):
+    """Where an analysis runs, and keeps its temporary files. Neither changes the result."""
+
+    scheduler: str | None = setting(None, "Run on a Dask cluster: tcp://HOST:PORT.")
+    scratch: Path | None = setting(
+        None, "Folder for temporary files. With --scheduler, one that its workers share."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scheduler is None:
+            return
+        if not re.fullmatch(r"(tcp|tls)://[^/@\s]+:[0-9]{1,5}", self.scheduler):
+            raise StreamprocError("--scheduler must be tcp://HOST:PORT or tls://HOST:PORT.")
+        if self.scratch is None:
+            raise StreamprocError(
+                "--scheduler needs --scratch: a folder that this machine and every Dask worker "
+                "have under the same path."
+            )
+
+
 @dataclass(frozen=True)
 class Analysis:
     """The groups that `analyze`, `replay` and the nightly job all need."""
@@ -111,3 +133,4 @@ class Analysis:
     study: Study
     learning: Learning
     input: Input
+    compute: Compute = field(default_factory=Compute)

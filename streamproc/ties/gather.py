@@ -39,8 +39,11 @@ def keyed(contacts: pl.DataFrame) -> pl.DataFrame:
     ----------
     contacts
         The columns ``a``, ``b`` and ``second``. It may have ``direction``, ``duration`` and
-        ``offset``, which `streamproc.maths.contacts` packs into the attributes.
+        ``offset``, which `streamproc.maths.contacts` packs into the attributes. A table that is
+        keyed already is returned as it is.
     """
+    if "key" in contacts.columns:
+        return contacts
     attributes = np.zeros(len(contacts), np.int64)
     for name in _FIELDS.keys() & contacts.columns:
         field = _FIELDS[name](contacts[name].cast(pl.Int64))

@@ -1,10 +1,9 @@
 """What is known of a tie whatever the basis. This is what a shard stores."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-import numpy as np
 import polars as pl
 
 from streamproc.arrays import Mask
@@ -14,7 +13,6 @@ from streamproc.maths.histories import Histories
 from streamproc.maths.spectrum import Peaks, largest_peaks
 from streamproc.maths.spectrum_bound import Bounds, updated_peaks
 from streamproc.settings import Model
-from streamproc.ties.gather import narrowed
 
 LEAST_PEAKS = 3  # The network tests and the dashboard look at three.
 
@@ -87,31 +85,6 @@ class Ties:
         peaks = Peaks(self.peaks.energy[ties], self.peaks.cycles[ties])
         seconds = self.seconds.select(ties)
         return Ties(self.keys.filter(ties), seconds, peaks, self.bounds.select(ties), self.model)
-
-
-class CompactTies:
-    """Ties that wait in memory for a basis. A contact takes 4 bytes, and its attributes 0 to 8.
-
-    Parameters
-    ----------
-    ties
-        What `expand` gives back.
-    """
-
-    def __init__(self, ties: Ties) -> None:
-        contacts = ties.seconds
-        self._seconds = contacts.times.astype(np.uint32)
-        self._attributes = None if contacts.attributes is None else narrowed(contacts.attributes)
-        self._rest = replace(ties, seconds=Contacts(contacts.offsets, np.zeros(0, np.int64)))
-
-    def __len__(self) -> int:
-        return len(self._rest.keys)
-
-    def expand(self) -> Ties:
-        """The ties as they were given."""
-        attributes = None if self._attributes is None else self._attributes.astype(np.int64)
-        contacts = Contacts(self._rest.seconds.offsets, self._seconds.astype(np.int64), attributes)
-        return replace(self._rest, seconds=contacts)
 
 
 def _minutes(seconds: Contacts, model: Model) -> Histories:

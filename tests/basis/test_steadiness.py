@@ -14,6 +14,8 @@ from streamproc.reading import read_log
 from streamproc.settings import Analysis, Input, Learning, Model, Study
 from streamproc.ties.gather import Gatherer, keyed
 from streamproc.ties.stored import Ties
+from streamproc.ties.window import Clock, result_date
+from streamproc.workspace import Workspace
 from tests.compare import simulated
 
 WEEK = 7 * 86_400
@@ -112,13 +114,14 @@ def test_max_ties_leaves_a_person_out_altogether(events, clean):
     assert result.report["network"]["over_max_ties"] == 1
 
 
-def test_ties_that_come_shard_by_shard_give_the_same_basis(events, monkeypatch):
+def test_ties_in_other_parts_give_the_same_basis(events, monkeypatch):
     monkeypatch.setattr("streamproc.batch.choosing.MOST_TIES", 4000)
     called = with_robocaller(events, 3000)
     model = Model(timezone="UTC")
     ties = ties_of(called, model)
-    run = AnalysisRun(Analysis(model, Study(), Learning(restarts=1), Input()))
-    run.add(ties.select(ties.keys.hash(7).to_numpy() % 8 == shard) for shard in range(8))
+    run = AnalysisRun(Analysis(model, Study(), Learning(restarts=1), Input()), Workspace())
+    run.take_ties(ties.select(np.arange(len(ties.keys)) // 900 == n) for n in range(20))
+    run.date = result_date(Clock().seeing(ties.seconds.times))
     choice = run.choose_basis(BUILT_IN)
     assert choice.basis == learn(called).basis
     assert choice.set_aside == ["robot"]

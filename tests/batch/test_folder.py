@@ -8,7 +8,7 @@ import pytest
 
 import streamproc
 from streamproc import StreamprocError
-from streamproc.batch.analyze import analyze_logs
+from streamproc.batch.analyze import analyze_to_folder
 from streamproc.batch.folder import replacing
 from streamproc.batch.result import read_ties
 from streamproc.settings import Analysis, Input, Learning, Model, Study
@@ -46,7 +46,7 @@ def test_ctrl_c_while_writing_leaves_the_old_result(tmp_path, monkeypatch):
     before = contents(tmp_path)
     monkeypatch.setattr("streamproc.report.write_page", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        analyze_logs(simulated(30, 4), SETTINGS, tmp_path)
+        analyze_to_folder(simulated(30, 4), SETTINGS, tmp_path)
     assert contents(tmp_path) == before
 
 
@@ -109,20 +109,20 @@ def test_an_input_is_not_overwritten(tmp_path, log):
     simulated(30, 4).write_parquet(tmp_path / "ties.parquet")
     before = contents(tmp_path)
     with pytest.raises(StreamprocError, match="input"):
-        analyze_logs([str(tmp_path / log)], SETTINGS, tmp_path)
+        analyze_to_folder([str(tmp_path / log)], SETTINGS, tmp_path)
     assert contents(tmp_path) == before
 
 
 def test_a_log_may_lie_beside_its_result(tmp_path):
     simulated(30, 4).write_parquet(tmp_path / "log.parquet")
     for _ in range(2):
-        result = analyze_logs(tmp_path / "log.parquet", SETTINGS, tmp_path)
-    assert read_ties(tmp_path).equals(result.table)
+        report = analyze_to_folder(tmp_path / "log.parquet", SETTINGS, tmp_path)
+    assert len(read_ties(tmp_path)) == report["network"]["ties"] > 0
 
 
 def test_a_failed_run_makes_no_folder(tmp_path):
     with pytest.raises(StreamprocError):
-        analyze_logs(tmp_path / "missing.csv", SETTINGS, tmp_path / "a/b")
+        analyze_to_folder(tmp_path / "missing.csv", SETTINGS, tmp_path / "a/b")
     assert not list(tmp_path.iterdir())
 
 

@@ -19,6 +19,7 @@ from streamproc.engine.frames import MOST_BYTES, ContactBatch
 from streamproc.engine.intake import Intake, owners
 from streamproc.engine.recovery import Recovery
 from streamproc.engine.shard import OutputSpec, Shard
+from streamproc.engine.store import stored_ties
 from streamproc.settings import Model
 from streamproc.ties.gather import keyed, pairs
 from streamproc.ties.table import DETAILS, flat_columns
@@ -184,7 +185,9 @@ def test_outputs_equal_the_batch_after_any_history(tmp_path, monkeypatch, seed):
         pl.DataFrame(list(world.outputs.values()), expected.schema).sort("a", "b"), expected
     )
     assert (
-        world.shard.committed.ties == sum(len(t.keys) for t in world.shard.ties()) == len(expected)
+        world.shard.committed.ties
+        == sum(len(t.keys) for t in stored_ties([world.shard.store]))
+        == len(expected)
     )
     world.shard.store.close()
 

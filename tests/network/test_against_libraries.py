@@ -5,7 +5,6 @@ from itertools import combinations
 
 import networkx as nx
 import numpy as np
-import polars as pl
 import pytest
 from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import roc_auc_score
@@ -15,7 +14,7 @@ from streamproc.network import circles
 from streamproc.network.algorithms import link_scores
 from streamproc.network.algorithms.components import giant_sizes
 from streamproc.network.algorithms.distances import path_lengths
-from streamproc.network.algorithms.graph import Graph, number_people
+from streamproc.network.algorithms.graph import Graph
 from streamproc.network.algorithms.neighbours import has_detour
 from streamproc.network.algorithms.triangles import clustering, overlaps, triangles_on_ties
 from streamproc.network.claims.link_prediction import unlinked_pairs
@@ -48,13 +47,6 @@ def with_ties(graph, chosen):
     reference = nx.empty_graph(graph.people)
     reference.add_edges_from(graph.ends[chosen].tolist())
     return reference
-
-
-def test_people_are_numbered_by_code_point():
-    ties = pl.DataFrame({"a": ["10", "10", "Z", "\uff5e"], "b": ["9", "é", "a", "😀"]})
-    graph, ids = number_people(ties)
-    assert graph.ends.tolist() == [[0, 1], [0, 4], [2, 3], [5, 6]]
-    assert ids.to_list() == ["10", "9", "Z", "a", "é", "\uff5e", "😀"]
 
 
 def test_overlap(both):

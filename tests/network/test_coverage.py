@@ -4,7 +4,6 @@ import polars as pl
 import pytest
 
 import streamproc
-from streamproc.network import run_suite
 from streamproc.report import Verdict, figure_keys, findings
 from tests.network.inputs import analyse, feed
 
@@ -39,15 +38,12 @@ def test_a_one_sided_log_asks_for_subscribers_and_is_judged_with_them(one_sided)
     assert withheld(analyse(one_sided, subscribers=one_sided["a"].unique()).report) == {}
 
 
-def test_a_sample_has_no_verdict_on_structure_no_overlap_and_no_clustering(contacts, monkeypatch):
-    def as_a_sample(*given, **options):
-        return run_suite(*given, **options | {"share_of_ties": 0.25})
-
-    monkeypatch.setattr("streamproc.network.run_suite", as_a_sample)
-    result = analyse(contacts)
-    assert withheld(result.report).keys() == {*OF_STRUCTURE, "link_prediction"}
-    assert "Only a random 25% of the ties" in withheld(result.report)["percolation"]
-    assert result.ties["overlap"].count() == result.people["clustering"].count() == 0
+def test_a_sample_that_the_first_release_took_has_no_verdict_on_structure(contacts):
+    report = analyse(contacts).report
+    del report["coverage"]
+    report["input"]["share_of_ties"] = 0.25
+    assert withheld(report).keys() == {*OF_STRUCTURE, "link_prediction"}
+    assert "Only a random 25% of the ties" in withheld(report)["percolation"]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from streamproc.cli.main import app
 from streamproc.errors import StreamprocError
 from streamproc.reading.files import log as log_module
-from streamproc.reading.files import spool
+from streamproc.workspace import local
 
 FOLDER = Path(__file__).parent / "cases"
 CASES = json.loads((FOLDER / "cases.json").read_text("utf-8"))
@@ -89,7 +89,7 @@ def test_analyze_refuses_an_ambiguous_case(case, tmp_path):
 def test_replay_streams_a_log_that_does_not_fit_in_memory(tmp_path, monkeypatch):
     log, options = FOLDER / "stray-year.csv", ["--timezone", "UTC"]
     analyze([log], options, tmp_path / "whole")
-    monkeypatch.setattr(spool, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(local, "MEMORY_BYTES", 0)
     monkeypatch.setattr(log_module, "SORTED_IN_MEMORY", 16)
     arguments = ["replay", str(log), *options, "--out", str(tmp_path / "spooled")]
     CliRunner().invoke(app, arguments, catch_exceptions=False)

@@ -15,8 +15,9 @@ from polars.testing import assert_frame_equal
 from streamproc.errors import StreamprocError
 from streamproc.reading import read_log, spreadsheet_safe
 from streamproc.reading.files import log as log_module
-from streamproc.reading.files import spool, text
+from streamproc.reading.files import text
 from streamproc.settings import Input
+from streamproc.workspace import local
 
 T = 1704708000
 
@@ -24,7 +25,7 @@ T = 1704708000
 @pytest.fixture
 def little_memory(monkeypatch, tmp_path):
     """Shrinks the limits so that a small log goes to disk, in the folder that this returns."""
-    monkeypatch.setattr(spool, "MEMORY_BYTES", 100_000)
+    monkeypatch.setattr(local, "MEMORY_BYTES", 100_000)
     monkeypatch.setattr(log_module, "SORTED_IN_MEMORY", 2048)
     monkeypatch.setattr(text, "BLOCK_BYTES", 20_000)
     (tmp_path / "scratch").mkdir()

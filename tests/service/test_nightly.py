@@ -14,11 +14,10 @@ import pytest
 
 import streamproc
 from streamproc.engine.frames import ContactBatch
-from streamproc.engine.intake import owners
+from streamproc.network import TESTS
 from streamproc.service.commands.nightly import run_nightly
 from streamproc.service.worker.schedule import last_due
 from streamproc.settings import Analysis, Cluster, Input, Learning, Model, Study
-from streamproc.ties.gather import KEY
 from tests.compare import BASIS, assert_same_ties, assert_topics_hold, batch_ties, simulated
 from tests.kafka import eventually
 
@@ -83,17 +82,18 @@ def test_a_new_deployment_leaves_the_built_in_basis_without_waiting_for_the_nigh
     assert_same_ties(site.export(), batch_ties(events, window="26w", basis=None))
 
 
-def test_a_deployment_too_large_for_a_night_is_sampled_by_shard(site, monkeypatch):
+def test_a_deployment_of_many_partitions_is_analysed_whole(site, small_parts):
     site.worker("--basis", BASIS).ready()
     events = simulated(900, 8)
     site.replay(events)
-    monkeypatch.setattr("streamproc.service.commands.nightly.MOST_TIES", 700)
     cluster = Cluster(broker=site.broker.address, prefix=site.prefix)
-    settings = Analysis(Model(), Study(skip_tests=True), Learning(), Input())
-    result = asyncio.run(run_nightly(cluster, settings)).result
-    assert result.report["input"]["share_of_ties"] == 2 / 3
-    expected = batch_ties(events)
-    assert_same_ties(result.ties, expected.filter(owners(expected.select(KEY)["key"], 3) < 2))
+    settings = Analysis(Model(), Study(), Learning(), Input())
+    report = asyncio.run(run_nightly(cluster, settings, site.folder / "night")).report
+    expected = streamproc.analyze(events, timezone="UTC", basis=BASIS, window="26w")
+    night = streamproc.load(site.folder / "night")
+    assert night.table.equals(expected.table)
+    assert night.people.equals(expected.people)
+    assert [report[name] for name in TESTS] == [expected.report[name] for name in TESTS]
 
 
 def test_a_missed_night_is_made_up_and_a_failed_one_raises_an_alert(site):

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from streamproc.arrays import Ints, Mask
@@ -62,13 +61,6 @@ class Graph(NamedTuple):
         kept = chosen[self.ends[:, 0]] & chosen[self.ends[:, 1]]
         numbers = (np.cumsum(chosen) - 1).astype(np.int32)
         return Graph.from_ends(numbers[self.ends[kept]], int(chosen.sum())), kept
-
-
-def number_people(ties: pl.DataFrame) -> tuple[Graph, pl.Series]:
-    """The graph of a table sorted by ``a`` and ``b``, and the id of each person in it."""
-    ids = pl.concat([ties["a"], ties["b"]]).unique().sort()
-    numbers = ties.select(pl.col("a", "b").cast(pl.Enum(ids)).to_physical().cast(pl.Int32))
-    return Graph.from_ends(numbers.to_numpy(order="c", writable=True), len(ids)), ids
 
 
 @kernel

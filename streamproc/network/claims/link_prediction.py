@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 import numpy as np
-import polars as pl
 from numpy.random import Generator
 
 from streamproc.arrays import Floats, Ints
@@ -26,18 +26,18 @@ MASKED = (0.05, 0.1, 0.2)
 """The shares of ties that are hidden."""
 MAX_PAIRS = 5000
 """At most this many masked ties, and as many unlinked pairs, are scored for one mask."""
-WEIGHTS = {
-    "regularity_1": pl.col("energy_1"),
-    "regularity_2": pl.col("energy_1") + pl.col("energy_2"),
-    "regularity_3": pl.col("energy_1") + pl.col("energy_2") + pl.col("energy_3"),
-    "count": pl.col("minutes"),
-    "period": pl.col("span_minutes"),
-    "random": pl.zeros(pl.len()),  # Equal weights are ordered at random.
-    "entropy": pl.col("entropy"),
-    "active_weeks": pl.col("active_weeks"),
-    "outlook": pl.col("outlook"),
+WEIGHTS: dict[str, list[str]] = {
+    "regularity_1": ["energy_1"],
+    "regularity_2": ["energy_1", "energy_2"],
+    "regularity_3": ["energy_1", "energy_2", "energy_3"],
+    "count": ["minutes"],
+    "period": ["span_minutes"],
+    "random": [],  # Equal weights are ordered at random.
+    "entropy": ["entropy"],
+    "active_weeks": ["active_weeks"],
+    "outlook": ["outlook"],
 }
-"""What the ties are thinned by. The first is the paper's own, and is set against the others."""
+"""What the ties are thinned by: each is a sum of columns. The first is the paper's own."""
 WEIGHT_LABELS = {
     "regularity_1": "regularity",
     "count": "count",
@@ -88,8 +88,9 @@ def compute(evidence: Evidence, rng: Generator) -> LinkPrediction:
     if not shares:
         return LinkPrediction(len(maskable), unmet, masks=0, rows=[], leads={})
 
-    trials = [_trial(network, maskable, shares, rng) for _ in range(repeats(len(network)))]
-    aucs = np.array(trials)
+    trial = partial(_trial, network, maskable, shares)
+    seeds = rng.spawn(repeats(len(network)))
+    aucs = np.array(evidence.workspace.map(trial, seeds, uses_all_cores=True))
     stderrs = aucs.std(axis=0, ddof=1) / math.sqrt(len(aucs))
     rows = [
         Score(
@@ -123,8 +124,11 @@ def _trial(network: Network, maskable: Ints, shares: list[float], rng: Generator
     graph = network.graph
     shuffle = rng.permutation(len(network))
 
-    def lightest_first(weight: pl.Expr) -> Indices:
-        return ascending(network.table.select(weight).to_series().to_numpy(), shuffle)
+    def lightest_first(columns: list[str]) -> Indices:
+        weight = np.zeros(len(network))
+        for column in columns:
+            weight += network[column]
+        return ascending(weight, shuffle)
 
     orders = each(lightest_first, list(WEIGHTS.values()))
     aucs = []

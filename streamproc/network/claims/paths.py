@@ -9,7 +9,6 @@ import numpy as np
 from numpy.random import Generator
 
 from streamproc.arrays import Floats, Mask
-from streamproc.maths.kernels import each
 from streamproc.network import charts
 from streamproc.network.algorithms.distances import path_lengths
 from streamproc.network.algorithms.graph import Graph, Indices
@@ -89,7 +88,7 @@ def compute(evidence: Evidence, rng: Generator) -> Paths:
             if ties.sum() >= removed
         }
 
-    trials = each(trial, rng.spawn(repeats(len(network))))
+    trials = evidence.workspace.map(trial, rng.spawn(repeats(len(network))))
     measured = {pool: np.array([trial[pool] for trial in trials]) for pool in trials[0]}
     return Paths(
         removed=removed,

@@ -70,13 +70,14 @@ def compute(evidence: Evidence, rng: Generator) -> Percolation:
     entropy = network["entropy"].astype(np.float32)
 
     def by_permuted_entropy(rng: Generator) -> float:
-        order = ascending(peers.permute(entropy, rng), rng.permutation(len(network)))
+        order = ascending(peers.permute(entropy, rng), rng.permutation(len(entropy)))
         return float(giant_sizes(graph, order, EARLY_STEPS).mean() / people)
 
     by_entropy = giant["entropy", "low"][: EARLY_STEPS + 1].mean()
     by_contacts = giant["contacts", "low"][: EARLY_STEPS + 1].mean()
     result.lead_over_contacts = by_entropy - by_contacts
-    result.effect = excess_effect(by_entropy, each(by_permuted_entropy, rng.spawn(PERMUTATIONS)))
+    permuted = evidence.workspace.map(by_permuted_entropy, rng.spawn(PERMUTATIONS))
+    result.effect = excess_effect(by_entropy, permuted)
     return result
 
 

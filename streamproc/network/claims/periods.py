@@ -60,7 +60,8 @@ def compute(evidence: Evidence, rng: Generator) -> Periods:
     strongest = network["period_1"]
     cycles = np.rint(network["span_minutes"] / strongest)
     with_peak = int(np.isfinite(strongest).sum())
-    by_days = network.table["rhythm_days"].drop_nulls().value_counts().sort("rhythm_days")
+    rhythms = network["rhythm_days"]
+    periods, counts = np.unique(rhythms[rhythms > 0], return_counts=True)
     return Periods(
         log10_frequency_edges=EDGES.tolist(),
         peaks=[_distribution(network[f"period_{rank}"]) for rank in (1, 2, 3)],
@@ -70,7 +71,7 @@ def compute(evidence: Evidence, rng: Generator) -> Periods:
             name: _concentration(strongest[cycles >= LEAST_CYCLES], minutes)
             for name, minutes in TESTED_MINUTES.items()
         },
-        habits=[Habit(days, ties) for days, ties in by_days.rows()],
+        habits=[Habit(int(days), int(ties)) for days, ties in zip(periods, counts, strict=True)],
     )
 
 

@@ -10,13 +10,14 @@ import numpy as np
 import polars as pl
 
 from streamproc.reading.files.advice import check_options, what_filtered
+from streamproc.reading.files.batching import regrouped, sorted_by_second
 from streamproc.reading.files.result import TableResult
 from streamproc.reading.files.sources import open_tables
-from streamproc.reading.files.spool import Scratch, regrouped, sorted_by_second
 from streamproc.reading.rows import RowOutcome
 from streamproc.reading.rules import Rules, contacts_schema, with_schema
 from streamproc.reading.values.written import DayOrder
 from streamproc.settings import Input
+from streamproc.workspace import PartedTable, Workspace
 
 SORTED_IN_MEMORY = 2**22  # Contacts
 _BATCH_ROWS = 1_000_000
@@ -35,7 +36,7 @@ class Tally:
 class Log:
     """The contacts of some files, as `read_log` returns them.
 
-    Close it, or use `with`, to remove its temporary files.
+    Close it, or use `with`, to remove its temporary files. Its counts stay.
 
     Attributes
     ----------
@@ -48,10 +49,13 @@ class Log:
         What became of the rows.
     """
 
-    def __init__(self, results: list[TableResult], rules: Rules, scratch: Scratch) -> None:
+    def __init__(
+        self, results: list[TableResult], rules: Rules, workspace: Workspace, is_own: bool
+    ) -> None:
         self.results = results
         self._rules = rules
-        self._scratch = scratch
+        self._workspace = workspace
+        self._owns_workspace = is_own
         self.contacts = sum(result.contacts.height for result in results)
         self.schema = contacts_schema(name for one in results for name in one.contact_columns)
         counts = sum((one.counts for one in results), np.zeros(len(RowOutcome), np.int64)).tolist()
@@ -64,15 +68,19 @@ class Log:
             sum(counts), counts[RowOutcome.USED], counts[RowOutcome.FILTERED], rejected
         )
 
+    @property
+    def parts(self) -> PartedTable:
+        """The contacts as they were read. A part may lack the optional columns of `schema`."""
+        return PartedTable.joined(result.contacts for result in self.results)
+
     def batches(self) -> Iterator[pl.DataFrame]:
         """The contacts, duplicates included, in no particular order."""
-        tables = (table for result in self.results for table in result.contacts)
-        return regrouped((with_schema(table, self.schema) for table in tables), _BATCH_ROWS)
+        return regrouped((with_schema(table, self.schema) for table in self.parts), _BATCH_ROWS)
 
     def in_time_order(self, rows: int) -> Iterator[pl.DataFrame]:
         """The contacts from first to last, `rows` at a time."""
         if self.contacts > SORTED_IN_MEMORY:
-            return regrouped(sorted_by_second(self.batches(), self.schema, self._scratch), rows)
+            return regrouped(sorted_by_second(self.batches(), self.schema, self._workspace), rows)
         return pl.concat([self.schema.to_frame(), *self.batches()]).sort("second").iter_slices(rows)
 
     def why_empty(self) -> str | None:
@@ -103,7 +111,10 @@ class Log:
                     ).sort("line").write_csv(file, include_header=False)
 
     def close(self) -> None:
-        self._scratch.close()
+        for result in self.results:
+            result.discard()
+        if self._owns_workspace:
+            self._workspace.close()
 
     def __enter__(self) -> Self:
         return self
@@ -119,6 +130,7 @@ def read_log(
     *,
     now: float | None = None,
     progress: Callable[[int], None] | None = None,
+    workspace: Workspace | None = None,
 ) -> Log:
     """Read a log through, and account for each of its rows.
 
@@ -134,6 +146,8 @@ def read_log(
         The Unix time by which a row is in the future. By default, this machine's.
     progress
         Called with the number of rows just read.
+    workspace
+        Holds the contacts, and runs a task for each file. Default: one of the log's own.
 
     Examples
     --------
@@ -144,24 +158,45 @@ def read_log(
     """
     now = time.time() if now is None else now
     rules = Rules(options, timezone)
-    scratch = Scratch()
+    is_own = workspace is None
+    workspace = workspace or Workspace()
     try:
-        results = []
-        for table in open_tables(sources, options, scratch):
-            results.append(TableResult(table, scratch, DayOrder(learns=True)))
-            results[-1].read(rules, now, progress)
+        tables = open_tables(sources, options, workspace)
+        results = [TableResult(table, workspace, DayOrder(learns=True)) for table in tables]
+        results = _read(results, rules, now, workspace, progress)
         for index, day_first in _to_read_again(results).items():
             results[index].discard()
-            results[index] = TableResult(results[index].table, scratch, DayOrder(day_first))
-            results[index].read(rules, now, None)
+            again = TableResult(results[index].table, workspace, DayOrder(day_first))
+            [results[index]] = _read([again], rules, now, workspace, None)
         for result in results:
             result.check(encoding_given=options.encoding is not None)
             result.reject_strays(rules)
         check_options(results, rules)
     except BaseException:
-        scratch.close()
+        if is_own:
+            workspace.close()
         raise
-    return Log(results, rules, scratch)
+    return Log(results, rules, workspace, is_own)
+
+
+def _read(
+    results: list[TableResult],
+    rules: Rules,
+    now: float,
+    workspace: Workspace,
+    progress: Callable[[int], None] | None,
+) -> list[TableResult]:
+    """Read each table through. A task on another machine tells of its rows only at the end."""
+    as_it_goes = progress if workspace.runs_here else None
+
+    def read(result: TableResult) -> TableResult:
+        result.read(rules, now, as_it_goes)
+        return result
+
+    results = workspace.map(read, results, uses_all_cores=True)
+    if progress and not as_it_goes:
+        progress(sum(result.rows for result in results))
+    return results
 
 
 def _to_read_again(results: list[TableResult]) -> dict[int, bool]:

@@ -9,7 +9,6 @@ import polars as pl
 from streamproc.arrays import Ints
 from streamproc.errors import StreamprocError
 from streamproc.prefetch import prefetch
-from streamproc.reading.files.spool import Scratch, Spool
 from streamproc.reading.files.strays import range_without_strays
 from streamproc.reading.files.table import Table
 from streamproc.reading.files.text import wrong_encoding
@@ -18,6 +17,7 @@ from streamproc.reading.rules import Rules
 from streamproc.reading.values.durations import count_points, may_have_thousands_points
 from streamproc.reading.values.written import DayOrder, patterns_for
 from streamproc.units import DAY
+from streamproc.workspace import PartedTable, Workspace
 
 _EXAMPLES = 3
 _MOST_MISFITS = 0.01  # A share of the rows. More than this are no slips.
@@ -28,17 +28,17 @@ _SHOWN_ROLE = {RowOutcome.BAD_DURATION: "duration", RowOutcome.BAD_ZONE: "zone"}
 class TableResult:
     """The contacts and rejects of one table, each with its line."""
 
-    def __init__(self, table: Table, scratch: Scratch, order: DayOrder) -> None:
+    def __init__(self, table: Table, workspace: Workspace, order: DayOrder) -> None:
         self.table = table
         self.order = order
-        self.contacts = Spool(scratch)
-        self.rejects = Spool(scratch)
+        self.contacts = PartedTable()
+        self.rejects = PartedTable()
         self.contact_columns: set[str] = set()
         self.effects: Counter[str] = Counter()  # How many rows each option acted on.
         self.counts = np.zeros(len(RowOutcome), np.int64)
         self.first_time: object = None
         self.stray_span: tuple[int, int] | None = None
-        self._scratch = scratch
+        self._workspace = workspace
         self._points: Counter[str] = Counter()  # See `count_points`.
         self.rows_by_day: Counter[int] = Counter()  # Of all rows with a readable time.
         self._examples: dict[RowOutcome, list[tuple[int, str]]] = {}
@@ -55,7 +55,7 @@ class TableResult:
             self._count_days(values.seconds[values.has_time] // DAY)
             self.contact_columns.update(values.optional)
             for contacts in rules.contacts(rows, values):
-                self.contacts.append(contacts)
+                self._append(self.contacts, contacts)
             self._account(rows)
             if rules.options.duration and self.table.kind.endswith("separated"):
                 self._points.update(count_points(rows.cells["duration"]))
@@ -63,6 +63,10 @@ class TableResult:
                 self.first_time = rows.cells["time"][int(values.has_time.argmax())]
             if progress:
                 progress(len(rows))
+
+    def _append(self, table: PartedTable, rows: pl.DataFrame) -> None:
+        if rows.height:
+            table.parts.append(self._workspace.save(rows))
 
     def _count_days(self, days: Ints) -> None:
         counts = np.bincount(days)
@@ -73,9 +77,8 @@ class TableResult:
         self.counts += counts
         self.effects += rows.effects
         rejected = rows.outcomes > RowOutcome.FILTERED
-        self.rejects.append(
-            pl.DataFrame({"line": rows.lines[rejected], "outcome": rows.outcomes[rejected]})
-        )
+        found = pl.DataFrame({"line": rows.lines[rejected], "outcome": rows.outcomes[rejected]})
+        self._append(self.rejects, found)
         for outcome in RowOutcome:
             if outcome >= RowOutcome.MALFORMED and counts[outcome]:
                 self._keep_examples(rows, outcome)
@@ -145,22 +148,21 @@ class TableResult:
         if np.isinf(first) and np.isinf(last):
             return
         is_kept = pl.col("second").is_between(first, last)
-        kept = Spool(self._scratch)
+        kept = PartedTable()
         found = []
         for contacts in self.contacts:
-            kept.append(contacts.filter(is_kept))
+            self._append(kept, contacts.filter(is_kept))
             found.append(contacts.filter(~is_kept).select("line", "second").unique())
-        self.contacts.clear()
+        self._workspace.discard(self.contacts)
         self.contacts = kept
         strays = pl.concat(found).unique().sort("line") if found else pl.DataFrame()
         if strays.height:
-            self.rejects.append(
-                strays.select("line", outcome=pl.lit(RowOutcome.STRAY.value, pl.UInt8))
-            )
+            outcome = pl.lit(RowOutcome.STRAY.value, pl.UInt8)
+            self._append(self.rejects, strays.select("line", outcome=outcome))
             self.counts[[RowOutcome.USED, RowOutcome.STRAY]] += [-strays.height, strays.height]
             seconds = strays["second"].to_numpy()
             self.stray_span = int(seconds.min()), int(seconds.max())
 
     def discard(self) -> None:
-        self.contacts.clear()
-        self.rejects.clear()
+        self._workspace.discard(self.contacts)
+        self._workspace.discard(self.rejects)

@@ -16,12 +16,12 @@ from streamproc.errors import StreamprocError
 from streamproc.reading.files import text
 from streamproc.reading.files.delimited import delimited_table
 from streamproc.reading.files.record_files import avro_table, json_table, refuse_json_document
-from streamproc.reading.files.spool import Scratch
 from streamproc.reading.files.table import Table, empty_table
 from streamproc.reading.files.typed import as_polars, memory_table, parquet_table
 from streamproc.reading.files.workbook import workbook_tables
 from streamproc.reading.rows import MAX_ROW_BYTES, STAND_IN
 from streamproc.settings import Input
+from streamproc.workspace import Workspace
 
 _HEAD_BYTES = 2**16
 _HEAD_ROWS = 20
@@ -49,7 +49,7 @@ _UNREAD = {  # By a pattern of the first bytes.
 _NOT_LOGS = re.compile(r"[._]|~\$|(?i:readme|licen[cs]e|thumbs\.db|desktop\.ini)")
 
 
-def open_tables(sources: Any, options: Input, scratch: Scratch) -> Iterator[Table]:
+def open_tables(sources: Any, options: Input, workspace: Workspace) -> Iterator[Table]:
     """The tables of a path, of several paths, or of what Polars or pandas holds."""
     table = as_polars(sources)
     if table is not None:
@@ -64,13 +64,15 @@ def open_tables(sources: Any, options: Input, scratch: Scratch) -> Iterator[Tabl
         raise StreamprocError("A log is a path, a list of paths, or a Polars or pandas DataFrame.")
     for path in [path for source in named for path in _files(Path(source))]:
         if str(path) == "-":
-            yield from _tables(_copy(sys.stdin.buffer, scratch), "standard input", options, scratch)
+            yield from _tables(
+                _copy(sys.stdin.buffer, workspace), "standard input", options, workspace
+            )
         elif os.path.isfile(path):  # noqa: PTH113
-            yield from _tables(path, str(path), _with_owner_of(path, options), scratch)
+            yield from _tables(path.resolve(), str(path), _with_owner_of(path, options), workspace)
         else:  # A pipe can be read only once.
             with text.open_bytes(path, str(path)) as pipe:
-                copy = _copy(pipe, scratch)
-            yield from _tables(copy, str(path), options, scratch)
+                copy = _copy(pipe, workspace)
+            yield from _tables(copy, str(path), options, workspace)
 
 
 def _with_owner_of(path: Path, options: Input) -> Input:
@@ -95,19 +97,19 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _copy(stream: IO[bytes] | io.BufferedIOBase, scratch: Scratch) -> Path:
-    with scratch.new_file() as path, path.open("wb") as copy:
+def _copy(stream: IO[bytes] | io.BufferedIOBase, workspace: Workspace) -> Path:
+    with workspace.new_file() as path, path.open("wb") as copy:
         shutil.copyfileobj(stream, copy)
     return path
 
 
-def _tables(path: Path, name: str, options: Input, scratch: Scratch) -> list[Table]:
+def _tables(path: Path, name: str, options: Input, workspace: Workspace) -> list[Table]:
     """Tell the kind of a file by its content, since names mislead and pipes have none."""
     with text.open_bytes(path, name) as file:
         start = file.read(512)
         if start.startswith((_PARQUET, _ZIP)) and isinstance(file, gzip.GzipFile):
             file.seek(0)
-            path = _copy(file, scratch)
+            path = _copy(file, workspace)
     if start.startswith(_PARQUET):
         return [parquet_table(path, name, options)]
     if start.startswith(_ZIP):

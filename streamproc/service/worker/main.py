@@ -36,6 +36,7 @@ from streamproc.service.worker.schedule import Schedule
 from streamproc.service.worker.watch import Watch
 from streamproc.service.worker.watchdog import Watchdog
 from streamproc.settings import Analysis, Cluster, Service, Streaming
+from streamproc.workspace import Workspace
 
 
 class _LoopService(faust.Service):
@@ -100,6 +101,7 @@ async def _join(
     options = settings.input
     EventReader(options, settings.model.zone)
     check_learning(settings.learning)
+    Workspace(settings.compute.scratch)
     pinned = pinned_basis(settings.learning)
     feed = service.events_topic
     if (
@@ -164,6 +166,7 @@ async def run_worker(
         monitor = Monitor(runtime, intake, membership)
         watch = Watch(runtime, service.silence)
         schedule = Schedule(runtime, service.nightly_at, settings)
+        await schedule.remove_scratch()
         app = make_app(runtime, monitor, watch)
         as_leader = partial(_as_leader, app, TP(cluster.topic("pulse"), 0))
 

@@ -1,13 +1,17 @@
 """When the nightly job runs, and the process that it runs in."""
 
 import asyncio
+import hashlib
 import multiprocessing
 import os
+import shutil
+import socket
 import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -77,6 +81,18 @@ class Schedule:
             self._tried_with, self._tried_at = contacts, now
             await self._run(learn_early)
 
+    @property
+    def _scratch(self) -> Path:
+        """This worker's own folder for the job's temporary files, which hold ids."""
+        state = self.runtime.state.absolute()
+        owner = hashlib.sha256(f"{socket.gethostname()}:{state}".encode()).hexdigest()[:12]
+        shared = self.settings.compute.scratch
+        return shared / f"nightly-{owner}" if shared else state / "nightly"
+
+    async def remove_scratch(self) -> None:
+        """Remove what a job that was killed has left."""
+        await asyncio.to_thread(shutil.rmtree, self._scratch, ignore_errors=True)
+
     async def _run(self, job: Job) -> None:
         deployment, spawn = self.runtime.deployment, multiprocessing.get_context("spawn")
         outcome, sending = spawn.Pipe(duplex=False)
@@ -84,6 +100,9 @@ class Schedule:
         settings = replace(self.settings, learning=replace(self.settings.learning, basis=None))
         # These filter what intake reads. The report is about all ties that the outputs hold.
         settings = replace(settings, input=replace(settings.input, since=None, until=None))
+        scratch = self._scratch
+        scratch.mkdir(mode=0o700, exist_ok=True)
+        settings = replace(settings, compute=replace(settings.compute, scratch=scratch))
         process = spawn.Process(
             target=_in_process, args=(job, deployment.cluster, settings, sending)
         )
@@ -95,6 +114,7 @@ class Schedule:
         finally:
             process.kill()
             process.join()
+            await self.remove_scratch()
         if process.exitcode == 0:
             log.info("The nightly job is done.")
             self._pause = _FIRST_RETRY
