@@ -16,15 +16,10 @@ import psutil
 
 from benchmarks import common
 from benchmarks.common import STREAMPROC, row, run
-from benchmarks.service import DEFAULTS, cluster_of, describe, produce, settle
-from streamproc.engine.intake import Intake
-from streamproc.service.kafka import clients, wire
-from streamproc.settings import Cluster
+from benchmarks.feeds import renamed
+from benchmarks.service import DEFAULTS, cluster_of, describe, preload, produce, settle
 from streamproc.simulation import Simulation
-from streamproc.ties.gather import keyed
 from tests.kafka import Worker
-
-PART = 1_000_000
 
 
 def batch(folder: Path, ties: int) -> None:
@@ -39,23 +34,6 @@ def batch(folder: Path, ties: int) -> None:
     row(what, f"{cost.seconds:.0f} s", f"{cost.megabytes:,.0f} MB")
 
 
-def renamed(contacts: pl.DataFrame, part: int) -> pl.DataFrame:
-    """The same contacts among other people. The suffix spreads the parts over the key space."""
-    return contacts.with_columns(pl.col("a", "b") + f"{part:02}")
-
-
-async def preload(cluster: Cluster, contacts: pl.DataFrame, parts: int) -> None:
-    """Write frames in tie order, so that the worker refits each tie once and not twenty times."""
-    intake = Intake(8)
-    async with clients.producer(cluster, compression_type="zstd") as producer:
-        sender = wire.Sender(cluster, producer)
-        for part in range(parts):
-            for some in contacts.iter_slices(PART):
-                await sender.deliver(
-                    sender.pack_frames(intake.route(keyed(renamed(some, part)), 0))
-                )
-
-
 def worker(folder: Path, ties: int) -> None:
     """The same 5M new events over 500,000 of the ties, with only those stored and with all."""
     days = list(Simulation(500_000, 37, seed=7).contacts())
@@ -67,7 +45,7 @@ def worker(folder: Path, ties: int) -> None:
             with common.site(broker, folder) as site:
                 running = site.worker(*DEFAULTS).ready()
                 running.stop()
-                asyncio.run(preload(cluster_of(site), past, parts))
+                asyncio.run(preload(cluster_of(site), (renamed(past, n) for n in range(parts))))
                 began = time.perf_counter()
                 running.start()
                 cost, stored = settle(site, running, began), site.settle()["ties"]

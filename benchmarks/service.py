@@ -1,11 +1,10 @@
-"""One worker on real Kafka: its rate beside Quix Streams and Faust, and its freshness.
+"""One worker on real Kafka: its rate on a backlog, beside Quix Streams and Faust.
 
-Run it as: python -m benchmarks.service [rate|ways|freshness]
+Run it as: python -m benchmarks.service [backlog|ways]
 The first part needs: pip install -r benchmarks/requirements.txt
 """
 
 import asyncio
-import json
 import sys
 import time
 from collections.abc import Iterable
@@ -16,7 +15,7 @@ import polars as pl
 
 from benchmarks import common
 from benchmarks.common import STREAMPROC, Cost, median, row, run
-from streamproc.engine.intake import owners
+from streamproc.engine.intake import Intake, owners
 from streamproc.engine.messages import Messages
 from streamproc.reading import as_events
 from streamproc.service.commands import status
@@ -24,7 +23,6 @@ from streamproc.service.kafka import clients, topics, wire
 from streamproc.settings import Cluster
 from streamproc.simulation import Simulation
 from streamproc.ties.gather import keyed
-from streamproc.units import DAY, ISO
 from tests.compare import BASIS, assert_same_ties, batch_ties
 from tests.kafka import Site, Worker
 
@@ -52,6 +50,16 @@ async def produce(cluster: Cluster, frames: Iterable[pl.DataFrame]) -> None:
             await sender.delivered()
 
 
+async def preload(cluster: Cluster, tables: Iterable[pl.DataFrame]) -> None:
+    """Write contacts as frames. In tie order, the worker refits each tie once and not often."""
+    intake = Intake(8)
+    async with clients.producer(cluster, compression_type="zstd") as producer:
+        sender = wire.Sender(cluster, producer)
+        for table in tables:
+            for some in table.iter_slices(1_000_000):
+                await sender.deliver(sender.pack_frames(intake.route(keyed(some), 0)))
+
+
 def settle(site: Site, worker: Worker, began: float) -> Cost:
     asyncio.run(status.wait(cluster_of(site), timeout=7200))
     return common.cost_so_far(worker.process.pid, began)
@@ -72,7 +80,7 @@ def workload() -> pl.DataFrame:
     return contacts
 
 
-def rate(folder: Path, repeats: int = 3, sample: int = 150_000) -> None:
+def backlog(folder: Path, repeats: int = 3, sample: int = 150_000) -> None:
     contacts, ours, quix, faust = workload(), [], [], []
     with common.broker(folder) as broker, common.site(broker, folder) as source:
         asyncio.run(produce(cluster_of(source), contacts.iter_slices(200_000)))
@@ -126,93 +134,8 @@ def ways(folder: Path) -> None:
     assert_same_ties(*(pl.read_parquet(folder / c / "ties.parquet") for c in ("analyze", "replay")))
 
 
-async def delays(cluster: Cluster, live: pl.DataFrame, per_second: int) -> np.ndarray:
-    """Send contacts at a steady rate, and time one tie in 17 until `layers` shows each."""
-    pending: dict[bytes, list[tuple[str, float]]] = {}
-    found = []
-
-    async def listen(consumer: object) -> None:
-        while True:
-            for records in (await consumer.getmany(timeout_ms=100)).values():
-                for record in (r for r in records if r.value and pending.get(r.key)):
-                    last, waiting = json.loads(record.value)["last"], pending[record.key]
-                    found.extend(time.time() - sent for when, sent in waiting if when <= last)
-                    waiting[:] = [(when, sent) for when, sent in waiting if when > last]
-
-    watched = live.with_row_index().filter(owners(keyed(live)["key"], 17) == 0)
-    watched = watched.select(
-        tick=pl.col("index") // (per_second // 20),
-        key=pl.format('["{}","{}"]', "a", "b").cast(pl.Binary),
-        when=pl.from_epoch("second").dt.to_string(ISO),
-    ).rows_by_key("tick")
-    async with clients.consumer(cluster) as consumer, clients.producer(cluster) as producer:
-        outputs = await wire.spans(cluster, topics.partitions(cluster, "layers", 8))
-        consumer.assign(list(outputs))
-        for partition, (_, end) in outputs.items():
-            consumer.seek(partition, end)
-        listening, sender = asyncio.create_task(listen(consumer)), wire.Sender(cluster, producer)
-        began = time.monotonic()
-        for tick, part in enumerate(live.iter_slices(per_second // 20)):
-            await asyncio.sleep(began + tick / 20 - time.monotonic())
-            for key, when in watched.get(tick, []):
-                pending.setdefault(key, []).append((when, time.time()))
-            await sender.send(
-                sender.pack([Messages("events", [None] * len(part), as_events(part))], tick % 8)
-            )
-        await sender.delivered()
-        async with asyncio.timeout(120):
-            while any(pending.values()):
-                await asyncio.sleep(0.1)
-        listening.cancel()
-    return np.array(found)
-
-
-def a_minute(name: str, site: Site, worker: Worker, live: pl.DataFrame) -> None:
-    def frames() -> int:
-        return sum(map(common.size, site.broker.folder.glob(f"data/{site.prefix}.contacts-*")))
-
-    before, stored = common.cost_so_far(worker.process.pid, 0), frames()
-    took = asyncio.run(delays(cluster_of(site), live, per_second=5000))
-    cpu = settle(site, worker, 0).cpu - before.cpu
-    row(
-        f"Freshness, {name}",
-        *(f"{q:.0%}: {np.quantile(took, q):.2f} s" for q in (0.5, 0.99)),
-        f"{(took < 2).mean():.1%} under 2 s",
-        f"{cpu / len(live) * 1e6:.0f} CPU s a million",
-        f"{(frames() - stored) / len(live):.0f} B a contact in frames",
-    )
-
-
-def freshness(folder: Path) -> None:
-    days = list(Simulation(1_020_000, 27, seed=7).contacts())
-    stored, coming = days[:182], pl.concat(days[182:]).unique(maintain_order=True)
-    midnight = (stored[-1]["second"][0] // DAY + 1) * DAY
-    with common.broker(folder) as broker, common.site(broker, folder) as site:
-        asyncio.run(produce(cluster_of(site), stored))
-        worker = site.worker(*DEFAULTS, "--refit-interval", 1)
-        settle(site, worker, 0)
-        print(f"{site.settle()['ties']:,} ties stored")
-        # First a minute within the last stored day, and then one in which the clock passes three.
-        still = coming[:300_000].with_columns(second=pl.lit(midnight - 1, pl.Int64))
-        still = still.unique(["a", "b"])
-        still = pl.concat([still.with_columns(pl.col("second") - n) for n in (1, 0)])[:300_000]
-        a_minute("window still", site, worker, still)
-        a_minute("window moving", site, worker, coming[:300_000])
-
-        # Then one in which one event in 1,000 is for a tie of a million contacts.
-        pair = {"a": pl.lit("ann"), "b": pl.lit("bo")}
-        huge = pl.select(**pair, second=midnight - 13 * pl.int_range(1, 1_000_001))
-        asyncio.run(produce(cluster_of(site), huge.iter_slices(200_000)))
-        settle(site, worker, 0)
-        its_turn = pl.int_range(pl.len()) % 1000 == 0
-        mixed = coming[300_000:].with_columns(
-            pl.when(its_turn).then(one).otherwise(end).alias(end) for end, one in pair.items()
-        )
-        a_minute("beside a huge tie", site, worker, mixed[:300_000])
-
-
 def main(*parts: str) -> None:
-    for part in parts or ("rate", "ways", "freshness"):
+    for part in parts or ("backlog", "ways"):
         with common.scratch() as folder:
             globals()[part](folder)
 

@@ -17,3 +17,16 @@ def prefetch(items: Iterator[T]) -> Iterator[T]:
             yield item
     finally:  # After an error the garbage collector runs this, at a point where a wait can hang.
         thread.shutdown(wait=False)
+
+
+def with_last(items: Iterator[T]) -> Iterator[tuple[T, bool]]:
+    """Each item, and whether it is the last. A reader then needs no further turn to find that out.
+
+    >>> list(with_last(iter("ab")))
+    [('a', False), ('b', True)]
+    """
+    item = next(items, None)
+    while item is not None:
+        following = next(items, None)
+        yield item, following is None
+        item = following

@@ -13,6 +13,7 @@ from streamproc.units import DAY, HOUR
 
 Offset = Callable[[int, ZoneInfo], timedelta | None]
 _MONDAY_TO_EPOCH = 72  # In hours: 1 January 1970 was a Thursday.
+_BLOCK_DAYS = 32  # Offsets are looked up, and remembered, for this many days at a time.
 
 
 def to_wall_clock(seconds: Ints, zone: str) -> Ints:
@@ -51,20 +52,30 @@ def _at_wall_clock(second: int, zone: ZoneInfo) -> timedelta | None:
 
 
 def _offsets(seconds: Ints, zone: str, offset: Offset) -> Ints:
-    """Each time's offset from UTC, from a table of the days that occur."""
+    """Each time's offset from UTC, from a table of the days in the blocks that occur."""
     if not len(seconds):
         return seconds
-    first = int(seconds.min()) // DAY
-    days = seconds // DAY - first
-    used = np.flatnonzero(np.bincount(days))
-    table = np.zeros((3, used[-1] + 1), np.int64)
-    table.T[used] = [_day(first + day, zone, offset) for day in used.tolist()]
-    early, change, late = table
-    offsets: Ints = np.where(seconds < change.take(days), early.take(days), late.take(days))
+    first = int(seconds.min()) // DAY // _BLOCK_DAYS
+    days = seconds // DAY - first * _BLOCK_DAYS
+    is_used = np.bincount(days // _BLOCK_DAYS) > 0
+    table = np.zeros((3, len(is_used), _BLOCK_DAYS), np.int64)
+    for block in np.flatnonzero(is_used).tolist():
+        table[:, block] = _block(first + block, zone, offset)
+    early, change, late = table.reshape(3, -1)
+    offsets: Ints = early.take(days)
+    on_change = np.flatnonzero((early != late).take(days))  # The few on days when clocks change.
+    after_change = on_change[seconds[on_change] >= change[days[on_change]]]
+    offsets[after_change] = late[days[after_change]]
     return offsets
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=2**12)
+def _block(number: int, zone: str, offset: Offset) -> Ints:
+    """A column for each day of a block, with what `_day` gives."""
+    days = range(number * _BLOCK_DAYS, (number + 1) * _BLOCK_DAYS)
+    return np.array([_day(day, zone, offset) for day in days]).T
+
+
 def _day(day: int, zone: str, offset: Offset) -> tuple[int, int, int]:
     """A day's first offset, the second at which that ends, and its last offset."""
 

@@ -1,6 +1,5 @@
 """The messages of the public topics, as ``topics/`` describes them, and the way back."""
 
-import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -27,6 +26,8 @@ from streamproc.units import ISO
 
 Sink = Callable[[str, Sequence[bytes | None], Sequence[bytes | None]], None]
 
+_AS_JSON = pl.all().struct.json_encode().cast(pl.Binary)
+
 
 class Messages(NamedTuple):
     """For one topic, named without its prefix. A value of None deletes its key."""
@@ -39,15 +40,6 @@ class Messages(NamedTuple):
 def one(topic: str, key: str | None, value: Any) -> Messages:
     """A single message, with its value as JSON."""
     return Messages(topic, [None if key is None else key.encode()], [msgspec.json.encode(value)])
-
-
-def _json_rows(table: pl.DataFrame) -> list[bytes]:
-    """Each row as a JSON object. The first column must be the id ``a``."""
-    # `write_ndjson` would start Polars' streaming engine, which costs more than 100 rows do.
-    buffer = io.BytesIO()
-    table.write_json(buffer)
-    # Only between two rows is there such a run of bytes, since text has its quotes escaped.
-    return buffer.getvalue()[1:-1].replace(b'},{"a":"', b'}\n{"a":"').split(b"\n")[: len(table)]
 
 
 def _as_text(times: pl.Series) -> pl.Series:
@@ -103,9 +95,10 @@ def tie_messages(changes: Changes, basis: Basis) -> Iterator[Messages]:
     """
     keys = _keys(changes.ties) + (_keys(pairs(changes.gone)) if len(changes.gone) else [])
     fields = _fields(changes.ties, basis)
-    for topic in basis_topics() if changes.only_layers else TIE_TOPICS:
-        values: list[bytes | None] = [*_json_rows(_topic_table(topic, fields))]
-        yield Messages(topic, keys, values + [None] * len(changes.gone))
+    topics = basis_topics() if changes.only_layers else TIE_TOPICS
+    rows = pl.DataFrame([_topic_table(topic, fields).to_struct(topic) for topic in topics])
+    for values in rows.select_seq(_AS_JSON):
+        yield Messages(values.name, keys, values.to_list() + [None] * len(changes.gone))
 
 
 def table_of(values: Mapping[str, Iterable[bytes]], basis: Basis) -> pl.DataFrame | None:

@@ -21,7 +21,7 @@ import numpy as np
 
 from streamproc.arrays import Ints, Mask
 from streamproc.maths.histories import Histories, offsets_of
-from streamproc.maths.kernels import kernel
+from streamproc.maths.kernels import kernel, step
 from streamproc.zones import local_hours, wall_clock_hours
 
 A_TO_B = 1
@@ -32,6 +32,7 @@ OFFSET_ORIGIN = 2048
 DIRECTION_BITS = A_TO_B | B_TO_A
 DURATION_BITS = (1 << OFFSET_SHIFT) - 1 - DIRECTION_BITS
 OFFSET_BITS = 0xFFF << OFFSET_SHIFT
+_NEVER = 1 << 62  # Later than any contact.
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,41 +112,88 @@ class Contacts(Histories):
 
     def union(self, other: "Contacts") -> "Contacts":
         """Each tie's contacts in both batches, which must have the same ties."""
-        ties = len(self.offsets) - 1
-        packed = np.concatenate([self.pack(), other.pack()])
-        if self.attributes is None and other.attributes is None:
-            return Contacts.unpack(np.sort(packed, kind="stable"), ties)
-        attributes = np.concatenate([self.attributes_or_zeros(), other.attributes_or_zeros()])
-        order = np.argsort(packed, kind="stable")
-        return Contacts.from_reports(packed[order], attributes[order], ties)
+        offsets, times, attributes = _union(*self._arrays(), *other._arrays())
+        is_any_known = self.attributes is not None or other.attributes is not None
+        return Contacts(offsets, times, attributes if is_any_known else None)
 
     def news_to(self, known: "Contacts") -> tuple[Mask, Mask]:
         """Which of these contacts ``known`` lacks, and which would change it if they were merged.
 
         A repeat changes it only if it adds to the contact's attributes.
         """
-        reported = self.pack()
-        stored = known.pack()
-        place = np.searchsorted(stored, reported)
-        is_new = np.append(stored, -1)[place] != reported
-        if self.attributes is None:
-            return is_new, is_new
-        before = np.append(known.attributes_or_zeros(), 0)[place]
-        return is_new, is_new | (_merge(before, self.attributes) != before)
+        return _news(*self._arrays(), *known._arrays())
+
+    def _arrays(self) -> tuple[Ints, Ints, Ints]:
+        return self.offsets, self.times, self.attributes_or_zeros()
 
     def _part(self, offsets: Ints, which: Mask | slice) -> Self:
         attributes = None if self.attributes is None else self.attributes[which]
         return type(self)(offsets, self.times[which], attributes)
 
 
-@kernel
-def _merge(x: Ints, y: Ints) -> Ints:
-    """The attributes of a contact that was reported with both. They may be arrays or numbers."""
+@step
+def _merge(x: int, y: int) -> int:
+    """The attributes of a contact that was reported with both."""
     direction = (x | y) & DIRECTION_BITS
-    duration = np.maximum(x & DURATION_BITS, y & DURATION_BITS)
-    offset = np.maximum(x & OFFSET_BITS, y & OFFSET_BITS)
-    merged: Ints = direction | duration | offset
-    return merged
+    duration = max(x & DURATION_BITS, y & DURATION_BITS)
+    offset = max(x & OFFSET_BITS, y & OFFSET_BITS)
+    return direction | duration | offset
+
+
+@kernel
+def _union(
+    x_offsets: Ints,
+    x_times: Ints,
+    x_attributes: Ints,
+    y_offsets: Ints,
+    y_times: Ints,
+    y_attributes: Ints,
+) -> tuple[Ints, Ints, Ints]:
+    """Merge each tie's two ascending runs of contacts, ``x`` and ``y``."""
+    offsets = np.zeros_like(x_offsets)
+    times = np.empty(len(x_times) + len(y_times), np.int64)
+    attributes = np.zeros_like(times)
+    n = 0
+    for tie in range(len(offsets) - 1):
+        i = x_offsets[tie]
+        j = y_offsets[tie]
+        while i < x_offsets[tie + 1] or j < y_offsets[tie + 1]:
+            x = x_times[i] if i < x_offsets[tie + 1] else _NEVER
+            y = y_times[j] if j < y_offsets[tie + 1] else _NEVER
+            times[n] = min(x, y)
+            if x <= y:
+                attributes[n] = x_attributes[i]
+                i += 1
+            if y <= x:
+                attributes[n] = _merge(attributes[n], y_attributes[j])
+                j += 1
+            n += 1
+        offsets[tie + 1] = n
+    return offsets, times[:n], attributes[:n]
+
+
+@kernel
+def _news(
+    offsets: Ints,
+    times: Ints,
+    attributes: Ints,
+    known_offsets: Ints,
+    known_times: Ints,
+    known_attributes: Ints,
+) -> tuple[Mask, Mask]:
+    is_new = np.ones(len(times), np.bool_)
+    is_change = np.ones(len(times), np.bool_)
+    for tie in range(len(offsets) - 1):
+        place = known_offsets[tie]
+        end = known_offsets[tie + 1]
+        for at in range(offsets[tie], offsets[tie + 1]):
+            while place < end and known_times[place] < times[at]:
+                place += 1
+            if place < end and known_times[place] == times[at]:
+                before = known_attributes[place]
+                is_new[at] = False
+                is_change[at] = _merge(before, attributes[at]) != before
+    return is_new, is_change
 
 
 @kernel

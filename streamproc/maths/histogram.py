@@ -6,8 +6,10 @@ import numpy as np
 
 from streamproc.arrays import Bytes, Ints, Mask
 from streamproc.maths.histories import Histories, offsets_of
-from streamproc.maths.kernels import kernel
+from streamproc.maths.kernels import kernel, lowest_bit
 from streamproc.units import HOURS
+
+_WORD = 56  # The hours whose bits share an integer.
 
 
 class Histograms(NamedTuple):
@@ -56,19 +58,25 @@ class Histograms(NamedTuple):
 @kernel
 def _count(offsets: Ints, times: Ints) -> tuple[Ints, Bytes, Ints]:
     ties = len(offsets) - 1
-    room = min(len(times), HOURS * ties) + 1
+    room = min(len(times), HOURS * ties)
     starts = np.zeros_like(offsets)
     hours = np.empty(room, np.uint8)
     counts = np.empty(room, np.int64)
     x = np.zeros(HOURS, np.int64)
+    filled = np.zeros(HOURS // _WORD, np.int64)  # A bit for each hour, since most bins are empty.
     n = 0
     for tie in range(ties):
         for at in range(offsets[tie], offsets[tie + 1]):
-            x[times[at] % HOURS] += 1
-        for hour in range(HOURS):
-            hours[n] = hour  # An empty bin is overwritten by the next, which saves a branch.
-            counts[n] = x[hour]
-            n += x[hour] > 0
-            x[hour] = 0
+            hour = times[at] % HOURS
+            x[hour] += 1
+            filled[hour // _WORD] |= 1 << hour % _WORD
+        for word in range(len(filled)):
+            while filled[word]:
+                hour = word * _WORD + lowest_bit(filled[word])
+                filled[word] &= filled[word] - 1
+                hours[n] = hour
+                counts[n] = x[hour]
+                x[hour] = 0
+                n += 1
         starts[tie + 1] = n
     return starts, hours[:n], counts[:n]

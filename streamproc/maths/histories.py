@@ -65,7 +65,7 @@ class Histories:
 
     def totals(self, values: Ints | Mask) -> Ints:
         """For each tie, the sum of the values that belong to its times."""
-        return np.diff(offsets_of(values.astype(np.int64, copy=False))[self.offsets])
+        return _totals(self.offsets, values)
 
     def between(self, start: int, stop: int) -> Self:
         """The ties from ``start`` up to ``stop``, without a copy of their times."""
@@ -74,12 +74,14 @@ class Histories:
 
     def select(self, ties: Mask) -> Self:
         """Only the marked ties."""
+        if ties.all():
+            return self
         sizes = self.sizes()
         return self._part(offsets_of(sizes[ties]), np.repeat(ties, sizes))
 
     def where(self, keep: Mask) -> Self:
         """The same ties with only the marked times. Some may be left with none."""
-        return self._part(offsets_of(keep.astype(np.int64))[self.offsets], keep)
+        return self._part(offsets_of(self.totals(keep)), keep)
 
     def since(self, start: int) -> Self:
         """The same ties without the times before ``start``."""
@@ -98,13 +100,31 @@ class Histories:
 
     def distinct_sorted(self, values: Ints) -> "Histories":
         """Like `distinct`, for values in any order."""
-        packed = Histories(self.offsets, values).pack()
-        if (packed[1:] >= packed[:-1]).all():
+        if _never_fall(self.offsets, values):
             return self.distinct(values)
+        packed = Histories(self.offsets, values).pack()
         return Histories.unpack(np.sort(packed), len(self.offsets) - 1)
 
     def _part(self, offsets: Ints, which: Mask | slice) -> Self:
         return type(self)(offsets, self.times[which])
+
+
+@kernel
+def _totals(offsets: Ints, values: Ints | Mask) -> Ints:
+    totals = np.zeros(len(offsets) - 1, np.int64)
+    for tie in range(len(totals)):
+        totals[tie] = values[offsets[tie] : offsets[tie + 1]].sum()
+    return totals
+
+
+@kernel
+def _never_fall(offsets: Ints, values: Ints) -> bool:
+    """Whether each of a tie's values is at least the one before it, for every tie."""
+    for tie in range(len(offsets) - 1):
+        for at in range(offsets[tie] + 1, offsets[tie + 1]):
+            if values[at] < values[at - 1]:
+                return False
+    return True
 
 
 @kernel

@@ -30,7 +30,7 @@ def kernel(function: F) -> F:
     """Compile a function that runs without the GIL.
 
     Numba's cache does not see a change to a callee in another file, so a kernel calls only
-    functions of its own file, and `fma`.
+    functions of its own file, and `fma` and `lowest_bit`.
     """
     return _compile(function)
 
@@ -48,6 +48,14 @@ def step(function: F) -> F:
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """``a * b + c`` in one instruction, for kernels."""
     return a(a, a, a), lambda _, builder, __, operands: builder.fma(*operands)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of an integer's lowest set bit in one instruction, for kernels."""
+    return bits(bits), lambda context, builder, __, operands: builder.cttz(
+        *operands, context.get_constant(numba.boolean, False)
+    )
 
 
 def in_parallel(work: Callable[[int, int], T], count: int, grain: int = 2048) -> list[T]:

@@ -91,7 +91,10 @@ def largest_peaks(minutes: Histories, n: int, sigma: float) -> Peaks:
 
 @kernel
 def _scan_ties(offsets: Ints, minutes: Ints, sigma: float, energy: Floats, cycles: Ints) -> None:
-    room = _whole_groups(min(_SCAN_LIMIT, offsets[-1] - offsets[0]))
+    longest = 0
+    for tie in range(len(energy)):
+        longest = max(longest, offsets[tie + 1] - offsets[tie])
+    room = _whole_groups(min(_SCAN_LIMIT, longest))
     s = _Scratch(
         waves=np.zeros(room * _BLOCK),
         phases=np.empty(room, np.complex128),

@@ -73,7 +73,7 @@ class Control:
 
     async def follow(self, polled: Callable[[], None]) -> None:
         """Read what is written from now on. ``polled`` is called every few seconds."""
-        options = {"auto_offset_reset": "earliest", "fetch_max_wait_ms": 2000}
+        options = {"auto_offset_reset": "earliest", "fetch_max_wait_ms": 2000, **clients.QUIET}
         async with clients.consumer(self._cluster, **options) as consumer:
             consumer.assign(list(self.positions))
             for partition, position in self.positions.items():

@@ -27,6 +27,8 @@ __all__ = ["KAFKA_ERRORS", "connection"]
 T = TypeVar("T")
 
 DEADLINE = 60  # Seconds for any one step. A worker's loops have watchdogs that act sooner.
+# For a consumer that takes all that it is given. By default it wakes five times a second.
+QUIET = {"consumer_timeout_ms": 3000}
 _RETRY_FOR = 20  # Seconds, while a leader or a coordinator is on its way.
 
 

@@ -40,7 +40,7 @@ def make_app(runtime: Runtime, monitor: Monitor, watch: Watch) -> faust.App:
         ],
         broker_credentials=_credentials(cluster),
         broker_session_timeout=service.session_timeout,
-        broker_heartbeat_interval=min(service.session_timeout / 5, 1),
+        broker_heartbeat_interval=runtime.heartbeat_interval,
         broker_request_timeout=runtime.patience,
         broker_rebalance_timeout=2 * service.session_timeout,
         datadir=runtime.state / "faust",

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from streamproc.engine import messages
 from streamproc.engine.pulse import pulse_message
 from streamproc.engine.shard import Changes, OutputSpec
+from streamproc.prefetch import with_last
 from streamproc.service.kafka.wire import Batch
 from streamproc.service.worker.runtime import Runtime
 from streamproc.service.worker.shard_thread import ShardThread
@@ -38,7 +39,7 @@ class Emitter:
     async def pulse(self) -> None:
         """Say that the shard is alive. Being a transaction, this also finds out if it is fenced."""
         spec = self._runtime.deployment.output_spec
-        pulse = await self._thread.run(self._pack_pulse, spec, 0, None)
+        pulse = self._pack_pulse(spec, refitted=0, sent=None)
         async with self._sender.transaction():
             await self._sender.send(pulse)
 
@@ -46,23 +47,32 @@ class Emitter:
         self, slices: Iterator[Changes], spec: OutputSpec, sent: float | None
     ) -> None:
         parts = self._pack(slices, spec, sent)
+        is_last = False
         async with self._sender.transaction():
-            while (part := await self._thread.run(next, parts, None)) is not None:
-                await self._sender.send(part)
+            while not is_last:
+                batches, is_last = await self._thread.run(parts.__next__)
+                await self._sender.send(batches)
         await self._thread.run(self._shard.commit)
 
     def _pack(
         self, slices: Iterator[Changes], spec: OutputSpec, sent: float | None
-    ) -> Iterator[list[Batch]]:
-        """The changes a slice at a time, and then the pulse and the checkpoint."""
+    ) -> Iterator[tuple[list[Batch], bool]]:
+        """The changes a slice at a time, and whether they are the last.
+
+        The pulse and the checkpoint go with the last, so a small refit is one turn of the thread.
+        """
         refitted = 0
-        for changes in slices:
+        batches = []
+        for changes, is_last in with_last(slices):
             refitted += len(changes.ties)
-            yield self._sender.pack(messages.tie_messages(changes, spec.basis), self._number)
+            batches = self._sender.pack(messages.tie_messages(changes, spec.basis), self._number)
+            if not is_last:
+                yield batches, False
         checkpoint = messages.one(
             "checkpoints", str(self._number), self._shard.staged.without_ids()
         )
-        yield self._pack_pulse(spec, refitted, sent) + self._sender.pack([checkpoint], self._number)
+        batches += self._pack_pulse(spec, refitted, sent)
+        yield batches + self._sender.pack([checkpoint], self._number), True
 
     def _pack_pulse(self, spec: OutputSpec, refitted: int, sent: float | None) -> list[Batch]:
         shard = self._shard

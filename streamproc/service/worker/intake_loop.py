@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from streamproc.engine.accounting import Outcomes, add_counts
 from streamproc.engine.intake import Intake
 from streamproc.engine.messages import Messages
+from streamproc.prefetch import with_last
 from streamproc.reading import Events
 from streamproc.service.control import note
 from streamproc.service.feed_progress import CommitNote, PartitionProgress, read_progress
@@ -28,6 +29,7 @@ from streamproc.settings import Input
 from streamproc.ties.gather import keyed
 
 BACKLOG = 50_000  # Events.
+_FULL_FETCH = 500_000  # Bytes.
 
 Fetched = dict[TopicPartition, list[ConsumerRecord]]
 
@@ -72,7 +74,14 @@ class IntakeLoop(ConsumerRebalanceListener):  # type: ignore[misc]
         self._intake = Intake(self._deployment.shards)
         self._gaps = GapWatch(runtime.clock)
         self._positioned_for = None
-        options = runtime.group_options("intake") | {"metadata_max_age_ms": 30_000}
+        # The broker holds a fetch until it is full or this time is up. Each fetch, frame and commit
+        # has a fixed cost, so two for each refit are enough.
+        gathering = min(runtime.refit_interval / 2, 1)
+        options = runtime.group_options("intake") | {
+            "metadata_max_age_ms": 30_000,
+            "fetch_min_bytes": _FULL_FETCH,
+            "fetch_max_wait_ms": int(1000 * gathering),
+        }
         async with (
             self._deployment.sender(compression_type="zstd") as self._frames,
             self._deployment.sender() as self._rejects,  # Any client must be able to read these.
@@ -81,7 +90,6 @@ class IntakeLoop(ConsumerRebalanceListener):  # type: ignore[misc]
             self._consumer.subscribe(self.topics, listener=self)
             while True:
                 watchdog.progress()
-                began = time.monotonic()
                 if (fetched := await self._fetch()) is None:
                     await self._reposition()
                     continue
@@ -93,14 +101,11 @@ class IntakeLoop(ConsumerRebalanceListener):  # type: ignore[misc]
                     await self._raise_alerts(caught_up=not lag)
                 await self._commit(reached)
                 watchdog.working()
-                if fetched and not runtime.backlog:  # Fewer, fuller frames are cheaper to keep.
-                    pause = min(runtime.refit_interval / 10, 1)
-                    await asyncio.sleep(began + pause - time.monotonic())
 
     async def _fetch(self) -> Fetched | None:
         """The next records, or None if the consumer's positions cannot be trusted."""
         try:
-            wait = 1000 if self._is_positioned() else 50
+            wait = 2000 if self._is_positioned() else 50
             fetched: Fetched = await self._consumer.getmany(timeout_ms=wait, max_records=100_000)
         except (errors.NoOffsetForPartitionError, errors.OffsetOutOfRangeError):
             return None
@@ -113,14 +118,13 @@ class IntakeLoop(ConsumerRebalanceListener):  # type: ignore[misc]
         )
 
     async def _forward(self, fetched: Fetched, watchdog: Watchdog) -> None:
-        parts = self._pack(fetched)
-        while True:
+        parts = with_last(self._pack(fetched))
+        is_last = False
+        while not is_last:
             with watchdog.computing():
-                part = await asyncio.to_thread(next, parts, None)
-            if part is None:
-                return
-            await self._frames.deliver(part[0])
-            await self._rejects.deliver(part[1])
+                (frames, rejects), is_last = await asyncio.to_thread(parts.__next__)
+            await self._frames.deliver(frames)
+            await self._rejects.deliver(rejects)
 
     def _pack(self, fetched: Fetched) -> Iterator[tuple[list[Batch], list[Batch]]]:
         """The batches of frames and of rejects, for a few megabytes of events at a time."""

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -25,6 +26,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, runtime: Runtime) -> None:
         self.assigned: set[int] | None = None
         self._runtime = runtime
+        self._reassigned = asyncio.Event()
         self._consumer: Any = None
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._serving: dict[int, ShardLoop] = {}
@@ -40,6 +42,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self._consumer.pause(*assigned)
         self.assigned = {partition.partition for partition in assigned}
+        self._reassigned.set()
         self._runtime.shards = len(assigned)
         log.info("This worker has shards %s.", sorted(self.assigned))
 
@@ -53,7 +56,10 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             async with clients.consumer(cluster, **options) as self._consumer:
                 self._consumer.subscribe([cluster.topic("contacts")], listener=self)
                 while True:
-                    await self._consumer.getmany(timeout_ms=250)
+                    await self._consumer.getmany()  # It raises what has gone wrong in the group.
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._reassigned.wait(), 1)
+                    self._reassigned.clear()
                     if self.assigned is not None:
                         with watchdog.computing():  # A shard that goes may be in a long refit.
                             await self._follow_assignment(self.assigned)

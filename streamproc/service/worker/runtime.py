@@ -15,7 +15,7 @@ from streamproc.engine.pulse import DeploymentState
 from streamproc.engine.store import StoreError
 from streamproc.reading import RegistryUnavailable
 from streamproc.service.deployment import Deployment
-from streamproc.service.kafka import wire
+from streamproc.service.kafka import clients, wire
 from streamproc.service.kafka.failures import KAFKA_ERRORS, explain
 from streamproc.service.worker.metrics import Metrics
 from streamproc.service.worker.watchdog import Watchdog
@@ -49,6 +49,11 @@ class Runtime:
         return max(3 * self.service.session_timeout, 10)
 
     @property
+    def heartbeat_interval(self) -> float:
+        """Seconds between a member's signs of life, which is also how soon it hears of a rebalance."""
+        return min(self.service.session_timeout / 5, 2)
+
+    @property
     def most_waiting(self) -> int:
         """Contacts that a shard may hold in memory before it must refit."""
         return min(max(8_000_000 // max(self.shards, 1), 50_000), 1_000_000)
@@ -58,8 +63,9 @@ class Runtime:
         return {
             "group_id": self.deployment.group(name),
             "session_timeout_ms": int(timeout * 1000),
-            "heartbeat_interval_ms": int(min(timeout / 5, 1) * 1000),
+            "heartbeat_interval_ms": int(self.heartbeat_interval * 1000),
             "request_timeout_ms": int(self.patience * 1000),
+            **clients.QUIET,
         }
 
     async def alert(self, kind: str, message: str, **details: Any) -> None:

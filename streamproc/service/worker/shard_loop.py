@@ -20,7 +20,10 @@ from streamproc.service.worker.trim import Trimmer
 from streamproc.service.worker.watchdog import Watchdog
 
 LONGEST_WAIT = 30.0  # Seconds for which a backlog may put a refit off.
-_IDLE_WAIT = 0.5  # Seconds between looks at the basis and the erasures, while no frame comes.
+_IDLE_WAIT = 1.0  # Seconds between looks at the basis and the erasures, while no frame comes.
+_SMALL_FETCH = 20_000  # Bytes. Less is quicker to decode than to hand to the shard's thread.
+# A refit may be early or late by this share of its interval, so that it follows a frame's arrival.
+_LEEWAY = 0.1
 _FULL_FETCH = 500_000  # Bytes. A fetch this large with frames behind it means a backlog.
 
 
@@ -38,7 +41,7 @@ async def run_shard(
             stack.push_async_callback(thread.close)
             owned = await take_over.take_over(runtime, number, confirm, thread, watchdog, stack)
             consumer = await stack.enter_async_context(
-                clients.consumer(runtime.deployment.cluster, fetch_max_wait_ms=3000)
+                clients.consumer(runtime.deployment.cluster, fetch_max_wait_ms=5000, **clients.QUIET)
             )
             trimmer = Trimmer(runtime, number, owned.shard)
             trimming = asyncio.create_task(
@@ -85,10 +88,11 @@ class ShardLoop:
         while True:
             self._watchdog.progress()
             settled = self.shard.is_settled(runtime.deployment.output_spec)
+            offset = self.shard.offset
             behind = await self._read(consumer, settled) or runtime.backlog
             if trimming.done():
                 trimming.result()
-            if self._sent is not None and self._refit_is_due(behind):
+            if self._sent is not None and self._refit_is_due(behind, self.shard.offset > offset):
                 await self._refit(self._sent)
                 behind = False
             if not (settled or behind or runtime.sweeping.locked()):
@@ -104,27 +108,33 @@ class ShardLoop:
     async def _read(self, consumer: Any, settled: bool) -> bool:
         """Take the frames that have come, and tell whether many more are waiting."""
         fetched = await consumer.getmany(timeout_ms=self._wait_ms(settled), max_records=2000)
-        if records := fetched.get(self._partition, []):
+        records = fetched.get(self._partition, [])
+        size = sum(record.serialized_value_size for record in records)
+        if size > _SMALL_FETCH:
             await self._thread.run(self._add, records)
+        else:
+            self._add(records)
         lag = max(0, (consumer.highwater(self._partition) or 0) - self.shard.offset)
         self._emitter.lag = lag
-        return lag > 0 and sum(record.serialized_value_size for record in records) > _FULL_FETCH
+        return lag > 0 and size > _FULL_FETCH
 
     def _wait_ms(self, settled: bool) -> int:
         """How long to wait for frames."""
         runtime = self._runtime
         if not settled:
             return 20 if runtime.sweeping.locked() or runtime.backlog else 0
-        until_refit = self._refitted_at + runtime.refit_interval - time.monotonic()
-        return int(1000 * (until_refit if 0 < until_refit < _IDLE_WAIT else _IDLE_WAIT)) + 1
+        until_refit = self._refitted_at + (1 + _LEEWAY) * runtime.refit_interval - time.monotonic()
+        is_awaited = self._sent is not None and 0 < until_refit < _IDLE_WAIT
+        return int(1000 * (until_refit if is_awaited else _IDLE_WAIT)) + 1
 
-    def _refit_is_due(self, behind: bool) -> bool:
+    def _refit_is_due(self, behind: bool, has_new_frames: bool) -> bool:
         now = time.monotonic()
         if self.shard.waiting >= self._runtime.most_waiting or self._watchdog.problem:
             return True
         if behind and now - self._waiting_since < LONGEST_WAIT:
             return False
-        return now - self._refitted_at >= self._runtime.refit_interval
+        share = 1 - _LEEWAY if has_new_frames else 1 + _LEEWAY
+        return now - self._refitted_at >= share * self._runtime.refit_interval
 
     async def _refit(self, sent: float) -> None:
         with self._watchdog.computing():
