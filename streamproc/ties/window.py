@@ -15,6 +15,7 @@ from streamproc.units import DAY
 WITNESSES = 20  # Distinct seconds that must have reached a day before the clock does.
 LONGEST_GAP = 7  # Days. Contacts beyond a longer gap must fall on three days to move the clock.
 _KEPT_DAYS = 4
+_FEW = 2000
 
 
 class Clock(msgspec.Struct, frozen=True):
@@ -37,9 +38,11 @@ class Clock(msgspec.Struct, frozen=True):
         """The clock after these contacts."""
         if not len(seconds):
             return self
+        first_day = int(seconds.min()) // DAY
+        by_day = np.bincount(seconds // DAY - first_day)
         return type(self)(
             _greatest(self.newest, seconds, WITNESSES),
-            _greatest(self.days, seconds // DAY, _KEPT_DAYS),
+            _greatest(self.days, first_day + np.flatnonzero(by_day), _KEPT_DAYS),
         )
 
     def joined(self, other: "Clock") -> Self:
@@ -87,8 +90,10 @@ def _greatest(kept: tuple[int, ...], values: Ints, count: int) -> tuple[int, ...
     """The ``count`` greatest distinct values of both, in ascending order."""
     if len(kept) == count:
         values = values[values > kept[0]]
-    merged = np.sort(np.concatenate([values, np.array(kept, np.int64)]))
-    return tuple(merged[np.diff(merged, prepend=merged[0] - 1) != 0][-count:].tolist())
+    if len(values) > _FEW:  # The greatest few nearly always hold enough distinct ones.
+        greatest = np.unique(np.partition(values, -_FEW)[-_FEW:])
+        values = greatest if len(greatest) >= count else np.unique(values)
+    return tuple(sorted({*kept, *values[-_FEW:].tolist()})[-count:])
 
 
 def window_start(clock: Clock, model: Model, until: float = math.inf) -> int:
