@@ -1,11 +1,18 @@
-"""Runs every benchmark in turn, which takes an hour: python -m benchmarks
+"""Runs every benchmark in turn, which takes two hours: python -m benchmarks
 
-It needs the test extra, Java, Maven, Chromium, and: pip install -r benchmarks/requirements.txt
+It needs the test extra, a JDK, Maven, PostgreSQL, Chromium, and:
+pip install -r benchmarks/requirements.txt
 """
 
 import subprocess
 import sys
 
-for name in "kernels", "service", "graphs", "scale", "wide", "reading", "dashboard":
-    print(f"\n## {name}\n", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+PARTS = [
+    *("steady cost", "steady rate", "steady sweeps", "service", "refits", "kernels", "graphs"),
+    *("scale", "people", "rhythm_and_outlook_cost", "wide", "reading", "reading_formats"),
+    *("sink", "dashboard"),
+]
+
+for part in PARTS:
+    print(f"\n## {part}\n", flush=True)
+    subprocess.run([sys.executable, "-m", *f"benchmarks.{part}".split()], check=True)

@@ -1,4 +1,4 @@
-"""Overlap and percolation beside igraph and NetworKit, and how all network tests scale.
+"""Overlap beside igraph and NetworKit, and how all network tests scale.
 
 Run it as: python -m benchmarks.graphs [--ties N] [--only libraries|scaling]
 The second part takes a tenth and a hundredth of the ties.
@@ -20,12 +20,12 @@ import psutil
 
 from streamproc.basis import Basis
 from streamproc.maths.entropy import entropy, shuffled
-from streamproc.maths.histogram import Histograms
-from streamproc.network import TESTS, run_suite
-from streamproc.network.algorithms.components import STEPS, giant_sizes
-from streamproc.network.algorithms.graph import Graph, number_people
+from streamproc.measures import lists
+from streamproc.network import TESTS, neighbourhoods, run_suite
+from streamproc.network.algorithms.graph import Graph
 from streamproc.network.algorithms.triangles import overlaps, triangles_on_ties
 from streamproc.simulation import Simulation
+from streamproc.workspace import PartedTable, Workspace
 
 HUB = 100_000
 
@@ -57,25 +57,14 @@ def exact_overlaps(graph: Graph) -> np.ndarray:
     return overlaps(graph, triangles_on_ties(graph))
 
 
-def by_contraction(graph: Graph, order: np.ndarray, components: Callable[..., Any]) -> np.ndarray:
-    """Percolation with a library that only finds components, at its best: each step gives it just
-    the new ties, between the components so far."""
-    label, size, giant = np.arange(graph.people), np.ones(graph.people, np.int64), [1]
-    for step in range(STEPS):
-        new = graph.ends[order[step * len(order) // STEPS : (step + 1) * len(order) // STEPS]]
-        touched, ends = np.unique(label[new], return_inverse=True)
-        merged = np.asarray(components(len(touched), ends.reshape(-1, 2)))
-        sizes = np.bincount(merged, size[touched]).astype(np.int64)
-        leader, relabel = np.zeros_like(sizes), np.arange(graph.people)
-        leader[merged] = touched
-        relabel[touched], size[touched] = leader[merged], sizes[merged]
-        label = relabel[label]
-        giant.append(max(giant[-1], sizes.max()))
-    return np.array(giant)
+def graph_of(ties: pl.DataFrame) -> Graph:
+    ids = pl.concat([ties["a"], ties["b"]]).unique().sort()
+    ends = ties.select(pl.col("a", "b").cast(pl.Enum(ids)).to_physical().cast(pl.Int32))
+    return Graph.from_ends(ends.to_numpy(order="c", writable=True), len(ids))
 
 
-def contenders(graph: Graph, order: np.ndarray) -> dict[str, list[Callable[..., Any]]]:
-    """For each library: how to build the graph, find overlaps in it, and percolate."""
+def contenders(graph: Graph) -> dict[str, list[Callable[..., Any]]]:
+    """For each library: how to build the graph, and how to find overlaps in it."""
     import igraph
     import networkit as nk
 
@@ -90,59 +79,38 @@ def contenders(graph: Graph, order: np.ndarray) -> dict[str, list[Callable[..., 
         jaccard = np.array(built.similarity_jaccard(pairs=pairs, loops=False))
         return from_triangles(np.rint(jaccard * both_degrees / (1 + jaccard)))
 
-    def networkit_graph(count: int, ends: np.ndarray, indexed: bool = False) -> Any:
+    def networkit_graph() -> Any:
         a, b = np.ascontiguousarray(ends.T, np.uint64)
-        return nk.GraphFromCoo((a, b), n=count, edgesIndexed=indexed)
+        return nk.GraphFromCoo((a, b), n=people, edgesIndexed=True)
 
-    def networkit_components(count: int, ends: np.ndarray) -> list[int]:
-        built = networkit_graph(count, ends)
-        return nk.components.ConnectedComponents(built).run().getPartition().getVector()
-
-    def igraph_components(count: int, ends: np.ndarray) -> list[int]:
-        return igraph.Graph(count, ends).connected_components().membership
+    def networkit_overlaps(built: Any) -> np.ndarray:
+        return from_triangles(np.array(nk.sparsification.TriangleEdgeScore(built).run().scores()))
 
     pairs = list(zip(*ends.T.tolist(), strict=True))
     return {
-        "streamproc": [
-            lambda: Graph.from_ends(graph.ends, people),
-            exact_overlaps,
-            lambda: giant_sizes(graph, order),
-        ],
-        "igraph": [
-            lambda: igraph.Graph(people, ends),
-            igraph_overlaps,
-            lambda: by_contraction(graph, order, igraph_components),
-        ],
-        "NetworKit": [
-            lambda: networkit_graph(people, ends, indexed=True),
-            lambda g: from_triangles(
-                np.array(nk.sparsification.TriangleEdgeScore(g).run().scores())
-            ),
-            lambda: by_contraction(graph, order, networkit_components),
-        ],
+        "streamproc": [lambda: Graph.from_ends(graph.ends, people), exact_overlaps],
+        "igraph": [lambda: igraph.Graph(people, ends), igraph_overlaps],
+        "NetworKit": [networkit_graph, networkit_overlaps],
     }
 
 
 def libraries(count: int, runs: int) -> None:
-    graph, _ = number_people(simulated_ties(count))
-    order = np.random.default_rng(0).permutation(count).astype(np.int32)
-    expected = exact_overlaps(graph), giant_sizes(graph, order)
+    graph = graph_of(simulated_ties(count))
+    expected = exact_overlaps(graph)
     print(f"{count:,} ties, {graph.people:,} people. Seconds, the median of {runs}.\n")
-    print("| | Build the graph | Overlap | One percolation curve |\n|---|---|---|---|")
+    print("| | Build the graph | Overlap |\n|---|---|---|")
     seconds = {}
-    for name, (build, overlap, percolate) in contenders(graph, order).items():
+    for name, (build, overlap) in contenders(graph).items():
         building, built = timed(build, runs)
         overlapping, values = timed(lambda: overlap(built), runs)  # noqa: B023
-        percolating, giant = timed(percolate, runs)
-        np.testing.assert_allclose(values, expected[0])
-        np.testing.assert_array_equal(giant, expected[1])
-        seconds[name] = np.array([building, overlapping, percolating])
-        print(f"| {name} | {building:.2f} | {overlapping:.2f} | {percolating:.2f} |", flush=True)
+        np.testing.assert_allclose(values, expected)
+        seconds[name] = np.array([building, overlapping])
+        print(f"| {name} | {building:.2f} | {overlapping:.2f} |", flush=True)
     ratios = np.minimum(seconds["igraph"], seconds["NetworKit"]) / seconds["streamproc"]
     print("| Lead over the faster |", " | ".join(f"{ratio:.1f}×" for ratio in ratios), "|\n")
 
 
-def arguments(count: int, hub: bool) -> tuple[pl.DataFrame, Histograms, Basis]:
+def arguments(count: int, hub: bool) -> tuple[Any, ...]:
     """About 24 contacts a tie. Their timing is drawn apart from the shares, to save fitting."""
     ties, rng, H = simulated_ties(count, hub), np.random.default_rng(0), Simulation(1).profiles
     contacts = 1 + rng.lognormal(2.3, 1.3, count).astype(np.int64)
@@ -162,11 +130,10 @@ def arguments(count: int, hub: bool) -> tuple[pl.DataFrame, Histograms, Basis]:
         **{f"period_{n}": span / rng.geometric(0.05, count) for n in (1, 2, 3)},
     )
     population = H.mean(axis=1)
-    return (
-        ties,
-        shuffled(contacts, population, 0),
-        Basis.of(Simulation.names, H, population, "file"),
-    )
+    offsets, hours, counts = shuffled(contacts, population, 0)
+    ties = ties.with_columns(hours=lists(offsets, hours), hour_contacts=lists(offsets, counts))
+    basis = Basis.of(Simulation.names, H, population, "file")
+    return PartedTable.of(ties), neighbourhoods(graph_of(ties)), basis, Workspace()
 
 
 def all_tests(count: int, hub: bool) -> str:

@@ -1,19 +1,16 @@
-"""The kernels beside per-tie SciPy, a literal FFT and scikit-learn, and `analyze` beside those.
+"""The kernels beside per-tie SciPy and a literal FFT, and `analyze` beside those.
 
 Run it as: python -m benchmarks.kernels
 """
 
 import os
-import warnings
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
-from sklearn.decomposition import NMF
 
 from benchmarks.common import STREAMPROC, median, row, run, scratch, simulate, timed
-from streamproc.basis import orthogonal
 from streamproc.maths.histogram import Histograms
 from streamproc.maths.histories import Histories
 from streamproc.maths.shares import bic_shares
@@ -82,22 +79,8 @@ def whole_command(loops: float) -> None:
             row(f"analyze --skip-tests, {name}", *figures, f"{slow / cost.seconds:,.0f}×")
 
 
-def paper_basis() -> None:
-    _, x, matrix = gathered(Simulation(500_000, seed=7))
-    X = csr_array(matrix / matrix.sum(axis=1)[:, None]).astype(np.float32)
-    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
-    nmf = NMF(4, init="random", tol=0, max_iter=orthogonal.ITERATIONS, random_state=0)
-    with warnings.catch_warnings(action="ignore"):  # It stops at max_iter, as it is meant to.
-        slow = min(timed(lambda data=data: nmf.fit(data)) for data in (X, X.toarray()))
-    restarts = 2 * orthogonal.LANES
-    orthogonal.fit(x.select(np.arange(X.shape[0]) < 100), 4, 1, seed=0)
-    fast = timed(lambda: orthogonal.fit(x, 4, restarts, seed=0)) / restarts
-    row("The paper basis, a restart", f"{fast:.3f} s", f"{slow:.2f} s", f"{slow / fast:.0f}×")
-
-
 def main() -> None:
     whole_command(against_the_loops())
-    paper_basis()
 
 
 if __name__ == "__main__":

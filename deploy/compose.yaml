@@ -1,5 +1,6 @@
-# Kafka, two workers, a simulated feed and the dashboard, on one machine:
+# Kafka, two workers, a simulated feed, the dashboard and a database, on one machine:
 #   export STREAMPROC_DASHBOARD_TOKEN=$(openssl rand -hex 16)
+#   export STREAMPROC_DATABASE_PASSWORD=$(openssl rand -hex 16)
 #   docker compose -f deploy/compose.yaml up --build
 # Only the dashboard is published, on loopback: http://127.0.0.1:8050
 name: streamproc
@@ -68,7 +69,30 @@ services:
     ports: ["127.0.0.1:8050:8050"]
     restart: unless-stopped
 
+  postgres:
+    image: postgres:15
+    environment:
+      POSTGRES_USER: streamproc
+      POSTGRES_PASSWORD: &password ${STREAMPROC_DATABASE_PASSWORD:?Set a password for the database}
+    volumes: [postgres:/var/lib/postgresql/data]
+    restart: unless-stopped
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, streamproc]
+      interval: 10s
+
+  sink:
+    <<: *streamproc
+    command: [sink, --to, "postgresql://streamproc@postgres/streamproc"]
+    environment:
+      <<: *environment
+      STREAMPROC_DATABASE_PASSWORD: *password
+    depends_on:
+      kafka: {condition: service_healthy}
+      postgres: {condition: service_healthy}
+    restart: unless-stopped
+
 volumes:
   kafka:
+  postgres:
   state-1:
   state-2:

@@ -41,7 +41,9 @@ async def run_shard(
             stack.push_async_callback(thread.close)
             owned = await take_over.take_over(runtime, number, confirm, thread, watchdog, stack)
             consumer = await stack.enter_async_context(
-                clients.consumer(runtime.deployment.cluster, fetch_max_wait_ms=5000, **clients.QUIET)
+                clients.consumer(
+                    runtime.deployment.cluster, fetch_max_wait_ms=5000, **clients.QUIET
+                )
             )
             trimmer = Trimmer(runtime, number, owned.shard)
             trimming = asyncio.create_task(
