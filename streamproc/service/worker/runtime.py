@@ -50,7 +50,7 @@ class Runtime:
 
     @property
     def heartbeat_interval(self) -> float:
-        """Seconds between a member's signs of life, which is also how soon it hears of a rebalance."""
+        """Seconds between a member's signs of life, and so until it hears of a rebalance."""
         return min(self.service.session_timeout / 5, 2)
 
     @property
