@@ -2,13 +2,13 @@
 
 import hmac
 import ipaddress
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from aiohttp import web
 
 from streamproc.errors import StreamprocError
+from streamproc.settings.secrets import read_secret
 
 TOKEN_VARIABLE = "STREAMPROC_DASHBOARD_TOKEN"
 SHORTEST_TOKEN = 16
@@ -24,14 +24,7 @@ def is_loopback(host: str | None) -> bool:
 
 def read_token(path: Path | None) -> str | None:
     """The token in the file, or else in the environment."""
-    try:
-        token = path.read_text("utf-8") if path else os.environ.get(TOKEN_VARIABLE)
-    except OSError as error:
-        raise StreamprocError(
-            f"Cannot read --token-file {path}: {error.strerror}. Check the path."
-        ) from None
-    except UnicodeDecodeError:
-        raise StreamprocError(f"--token-file {path} must hold text.") from None
+    token = read_secret(path, "--token-file", TOKEN_VARIABLE)
     return None if token is None else token.strip()
 
 

@@ -32,9 +32,7 @@ class Deployment:
     founded: float
     origin: str  # Names this deployment's `contacts`, in checkpoints and stores.
     input_timezone: str | None  # Of times that name none, where a rebuild has changed the zone.
-    described: dict[
-        str, topics.Metadata
-    ]  # The topics that existed at the last look, by short name.
+    described: dict[str, topics.Metadata]  # By short name, the topics found at the last look.
     message_bytes: int = topics.USUAL_MESSAGE_BYTES  # The most that its topics take.
     retention_is_checked: bool = False  # It cannot be without the ACL DescribeConfigs.
 

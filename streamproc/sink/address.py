@@ -1,6 +1,5 @@
 """From ``--to`` to a way of opening the database."""
 
-import os
 import re
 from collections.abc import Callable
 from functools import partial
@@ -8,6 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from streamproc.errors import StreamprocError
+from streamproc.settings.secrets import read_secret
 from streamproc.sink.dialect import Connection
 from streamproc.sink.sqlite import SQLite
 
@@ -47,11 +47,5 @@ def connector(
         from streamproc.sink.postgres import PostgreSQL
     except ImportError:
         raise StreamprocError("PostgreSQL needs: pip install 'streamproc[postgres]'") from None
-    return lambda: PostgreSQL(to, _password(password_file), schema, patience)
-
-
-def _password(file: Path | None) -> str | None:
-    try:
-        return file.read_text("utf-8-sig").rstrip("\r\n") if file else os.getenv(PASSWORD_VARIABLE)
-    except UnicodeDecodeError:
-        raise StreamprocError(f"--password-file {file} must hold text, as UTF-8.") from None
+    password = partial(read_secret, password_file, "--password-file", PASSWORD_VARIABLE)
+    return lambda: PostgreSQL(to, password(), schema, patience)

@@ -38,11 +38,9 @@ class Clock(msgspec.Struct, frozen=True):
         """The clock after these contacts."""
         if not len(seconds):
             return self
-        first_day = int(seconds.min()) // DAY
-        by_day = np.bincount(seconds // DAY - first_day)
         return type(self)(
             _greatest(self.newest, seconds, WITNESSES),
-            _greatest(self.days, first_day + np.flatnonzero(by_day), _KEPT_DAYS),
+            _greatest(self.days, days_of(seconds), _KEPT_DAYS),
         )
 
     def joined(self, other: "Clock") -> Self:
@@ -84,6 +82,12 @@ class Clock(msgspec.Struct, frozen=True):
         if weeks is None or (day := self.day) is None:
             return 0
         return max(0, day - 7 * weeks + 1) * DAY
+
+
+def days_of(seconds: Ints) -> Ints:
+    """The distinct UTC days of some seconds, of which there is at least one."""
+    first_day = int(seconds.min()) // DAY
+    return first_day + np.flatnonzero(np.bincount(seconds // DAY - first_day))
 
 
 def _greatest(kept: tuple[int, ...], values: Ints, count: int) -> tuple[int, ...]:

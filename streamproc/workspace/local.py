@@ -1,5 +1,6 @@
 """A workspace whose tasks run on threads of this process."""
 
+import shutil
 import tempfile
 import threading
 import uuid
@@ -20,6 +21,7 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 MEMORY_BYTES = 2**29  # Tables go to files once they would take more.
+_SPARE_DISK_BYTES = 2**30  # Left for others, such as the worker whose nightly job this is.
 _MOST_THREADS = 8  # Each task needs memory of its own, and its kernels use the other cores.
 
 
@@ -122,7 +124,11 @@ class Workspace:
     def new_file(self) -> Iterator[Path]:
         """A path in the folder, to write to inside the block."""
         try:
-            yield self._make_folder() / uuid.uuid4().hex
+            folder = self._make_folder()
+            disk = shutil.disk_usage(folder)
+            if disk.free < min(_SPARE_DISK_BYTES, disk.total // 20):
+                raise OSError(f"the disk of {folder.parent} is nearly full")
+            yield folder / uuid.uuid4().hex
         except OSError as error:
             raise StreamprocError(
                 f"Cannot write a temporary file: {error}. "

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -72,6 +73,14 @@ def test_tests_that_cannot_fit_are_left_out_and_the_rest_is_kept(events, monkeyp
     assert needed in result.report["tests_left_out"]
     result.write(tmp_path)
     assert needed in (tmp_path / "report.html").read_text()
+
+
+def test_a_job_leaves_the_last_of_a_disk_to_others(events, small_parts, monkeypatch, tmp_path):
+    nearly_full = SimpleNamespace(total=10**11, free=10**8)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: nearly_full)
+    with pytest.raises(StreamprocError, match=r"nearly full.*--scratch"):
+        streamproc.analyze(events, timezone="UTC", scratch=tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 @contextmanager

@@ -62,11 +62,12 @@ def wake_a_frozen_worker(site, *sabotage):
     frozen = site.worker(
         *flags, name="frozen", launcher=launcher(f"refit:SIGSTOP:{trigger}", *sabotage)
     ).ready()
+    # Started beforehand, so that the freeze is too short for a watchdog to end the stale refit.
+    successor = site.worker(*flags, name="successor", launcher=launcher(*sabotage)).ready()
     site.settle()
     trigger.touch()
     site.send(events[::2].to_dicts())
     eventually(lambda: psutil.Process(frozen.process.pid).status() == "stopped")
-    successor = site.worker(*flags, name="successor", launcher=launcher(*sabotage))
     site.send(events[1::2].to_dicts())
     eventually(lambda: successor.metric("streamproc_contacts_total") == [len(events.unique())])
     frozen.signal("SIGCONT")

@@ -1,7 +1,6 @@
 """A client for Confluent's Schema Registry, and for the servers that copy its API."""
 
 import base64
-import os
 import ssl
 import urllib.request
 from http import HTTPStatus
@@ -14,6 +13,7 @@ import msgspec
 
 from streamproc.errors import StreamprocError
 from streamproc.settings import Input
+from streamproc.settings.secrets import read_secret
 
 T = TypeVar("T")
 
@@ -61,20 +61,18 @@ class Registry:
 
     def __init__(self, options: Input) -> None:
         self._url = str(options.schema_registry).rstrip("/")
+        self._login = _basic_login(options)
         try:
-            self._login = _basic_login(options)
             tls = ssl.create_default_context(cafile=options.schema_registry_ca)
             if options.schema_registry_cert:
                 tls.load_cert_chain(options.schema_registry_cert, password="")
-        except (OSError, UnicodeError) as error:
-            cause = getattr(error, "strerror", "not text")
+        except OSError as error:
             raise StreamprocError(
-                f"Cannot read a file for the schema registry: {cause}. Check "
-                "--schema-registry-password-file, --schema-registry-ca and --schema-registry-cert."
+                f"Cannot read a file for the schema registry: {error.strerror}. Check "
+                "--schema-registry-ca and --schema-registry-cert."
             ) from None
-        if (options.schema_registry_ca or options.schema_registry_cert) and self._url[
-            :6
-        ] != "https:":
+        has_certificate = options.schema_registry_ca or options.schema_registry_cert
+        if has_certificate and not self._url.startswith("https:"):
             raise StreamprocError("A certificate needs a --schema-registry that starts with https.")
         self._opener = urllib.request.build_opener(urllib.request.HTTPSHandler(context=tls))
 
@@ -141,7 +139,7 @@ class Registry:
 
 def _basic_login(options: Input) -> str | None:
     file = options.schema_registry_password_file
-    password = file.read_text("utf-8-sig").rstrip("\r\n") if file else os.environ.get(_PASSWORD)
+    password = read_secret(file, "--schema-registry-password-file", _PASSWORD)
     if bool(password) != bool(options.schema_registry_user):
         raise StreamprocError(
             "A login to the schema registry needs --schema-registry-user, and a password in "

@@ -13,9 +13,7 @@ class Table:
     name: str
     kind: str
     columns: dict[str, str]  # The name or position of each role's column.
-    sample: Mapping[
-        str, Sequence[str]
-    ]  # The first values of every column, by its name or position.
+    sample: Mapping[str, Sequence[str]]  # Each column's first values, by its name or position.
     read: Callable[[], Iterator[Rows]]  # May be called again.
 
 

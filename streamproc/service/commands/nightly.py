@@ -124,7 +124,7 @@ async def _choose_basis(
     current = deployment.basis
     settings = replace(settings, model=deployment.model)
     run = AnalysisRun(settings, workspace, pinned=current if control.held else None)
-    time_range(settings.input, deployment.model.timezone)
+    time_range(settings.input, deployment.model.timezone)  # Refuses a mistyped date.
     if publish:  # Only now that every setting has been checked.
         await deployment.start_with(pinned_basis(settings.learning))
         current = deployment.basis

@@ -7,6 +7,7 @@ from typing import Any
 from streamproc.errors import StreamprocError
 from streamproc.service.kafka import tokens
 from streamproc.settings import Cluster
+from streamproc.settings.secrets import read_secret
 
 
 def connection(cluster: Cluster, blocking: bool = False) -> dict[str, Any]:
@@ -50,11 +51,7 @@ def token_source(cluster: Cluster) -> tokens.Tokens | None:
 
 def _login(cluster: Cluster) -> tuple[str, str]:
     file = cluster.sasl_password_file
-    password = (
-        file.read_text("utf-8-sig").rstrip("\r\n")
-        if file
-        else os.environ.get("STREAMPROC_SASL_PASSWORD")
-    )
+    password = read_secret(file, "--sasl-password-file", "STREAMPROC_SASL_PASSWORD")
     if not (cluster.sasl_mechanism and cluster.sasl_user and password):
         raise StreamprocError(
             "SASL needs --sasl-mechanism, --sasl-user, and a password in --sasl-password-file or "

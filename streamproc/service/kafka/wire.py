@@ -36,9 +36,7 @@ class Sender:
         self, cluster: Cluster, producer: Any, message_bytes: int = USUAL_MESSAGE_BYTES
     ) -> None:
         self.producer = producer
-        self.most_bytes = (
-            message_bytes * 3 // 4
-        )  # For one message, even if it cannot be compressed.
+        self.most_bytes = message_bytes * 3 // 4  # For one message, even if uncompressed.
         self._cluster = cluster
         self._pending: list[asyncio.Future[Any]] = []
 

@@ -5,12 +5,10 @@ from collections import deque
 from collections.abc import Sequence
 from itertools import pairwise
 
-import numpy as np
-
 from streamproc.arrays import Ints
 from streamproc.engine.accounting import EventCounts, add_counts, total_events
 from streamproc.reading import Reject
-from streamproc.ties.window import LONGEST_GAP, Clock
+from streamproc.ties.window import LONGEST_GAP, Clock, days_of
 from streamproc.units import DAY, HOUR, iso
 
 _RECENT = 200  # Events.
@@ -62,9 +60,7 @@ class GapWatch:
 
     def add(self, seconds: Ints) -> None:
         if len(seconds):
-            days = seconds // DAY
-            first = int(days.min())
-            self._days.update((first + np.flatnonzero(np.bincount(days - first))).tolist())
+            self._days.update(days_of(seconds).tolist())
 
     def gap(self, clock: Clock) -> tuple[int, int] | None:
         """The days before and after a gap that enough contacts lie beyond.
