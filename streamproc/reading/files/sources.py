@@ -67,19 +67,24 @@ def open_tables(sources: Any, options: Input, workspace: Workspace) -> Iterator[
             yield from _tables(
                 _copy(sys.stdin.buffer, workspace), "standard input", options, workspace
             )
-        elif os.path.isfile(path):  # noqa: PTH113
-            yield from _tables(path.resolve(), str(path), _with_owner_of(path, options), workspace)
-        else:  # A pipe can be read only once.
+        elif os.path.isfile(path) and (workspace.runs_here or not _is_descriptor(path)):  # noqa: PTH113
+            yield from _tables(path.absolute(), str(path), _with_owner_of(path, options), workspace)
+        else:  # A pipe can be read only once, and only by this process.
             with text.open_bytes(path, str(path)) as pipe:
                 copy = _copy(pipe, workspace)
             yield from _tables(copy, str(path), options, workspace)
+
+
+def _is_descriptor(path: Path) -> bool:
+    """Whether it stands for a file that this process has open, as /dev/stdin does."""
+    return path.parts[1:2] in (("dev",), ("proc",))
 
 
 def _with_owner_of(path: Path, options: Input) -> Input:
     """bandicoot names each file after its owner."""
     if options.format != "bandicoot" or options.source or options.owner:
         return options
-    if path.parts[1:2] in (("dev",), ("proc",)):  # Such as /dev/stdin, which names nobody.
+    if _is_descriptor(path):  # It names nobody.
         return options
     return replace(options, owner=Path(path.name.removesuffix(".gz")).stem)
 

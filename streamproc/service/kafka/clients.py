@@ -162,10 +162,18 @@ async def administer(cluster: Cluster, work: Callable[[Any], T]) -> T:
         return await client.run(work)
 
 
+def _report_orphan(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A client that was given up on can leave a request behind, whose failure is no news."""
+    if not isinstance(context.get("exception"), KAFKA_ERRORS):
+        loop.default_exception_handler(context)
+
+
 def run(cluster: Cluster, command: Coroutine[Any, Any, T]) -> T:
     """Run a command, and put Kafka's failures in the user's terms."""
     try:
-        return asyncio.run(command)
+        with asyncio.Runner() as runner:
+            runner.get_loop().set_exception_handler(_report_orphan)
+            return runner.run(command)
     except StreamprocError:
         raise
     except KAFKA_ERRORS as error:
