@@ -7,6 +7,7 @@ import shutil
 import threading
 import time
 from collections import Counter, defaultdict
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 
 import polars as pl
@@ -20,17 +21,18 @@ from tests.proxy import REQUESTS
 from tests.service.health_check import LONGEST_UNNOTICED
 from tests.service.sabotage import POINTS, launcher
 
-WINDOW = "2w"
+WEEK = 7 * 86_400
 
 
 class Feed(threading.Thread):
     """Sends events at a steady rate, some late and some twice, through broker restarts."""
 
-    def __init__(self, site, events, rate, seed, topic=None):
+    def __init__(self, site, events, rate, seed, topic=None, at_once=0):
         super().__init__(daemon=True)
         self.topic = topic or f"{site.prefix}.events"
         self._site, self._events, self._rate = site, events, rate
         self._random, self._stopping, self.sent = random.Random(seed), threading.Event(), 0
+        self._at_once, self._sending = at_once, threading.Lock()
 
     def run(self):
         producer = KafkaProducer(
@@ -38,16 +40,25 @@ class Feed(threading.Thread):
             linger_ms=20,
             reconnect_backoff_max_ms=500,
         )
-        for part in self._events.iter_slices(self._rate // 5):
+        first, rest = self._events[: self._at_once], self._events[self._at_once :]
+        for part in [first, *rest.iter_slices(self._rate // 5)]:
             old = self._events[self._random.randrange(self.sent + 1) : self.sent].head(5)
             lines = (part.write_ndjson() + old.write_ndjson()).encode().splitlines()
             self._random.shuffle(lines)
-            for delivery in [producer.send(self.topic, line) for line in lines]:
-                delivery.get()
-            self.sent += len(part)
+            with self._sending:
+                for delivery in [producer.send(self.topic, line) for line in lines]:
+                    delivery.get()
+                self.sent += len(part)
             if self._stopping.wait(0.2):
                 break
         producer.close()
+
+    @contextmanager
+    def paused(self):
+        """It gives all that has been sent."""
+        assert self.is_alive(), "the feed ran out, or failed, before the faults did"
+        with self._sending:
+            yield self._events[: self.sent]
 
     def finish(self):
         """Stop, and return all that was sent."""
@@ -58,6 +69,9 @@ class Feed(threading.Thread):
 
 
 class Chaos:
+    """A check sees only the window, so one must come before the feed has moved a window on."""
+
+    WINDOW_WEEKS = 26  # About two minutes of the feed.
     FAULTS = (
         "kill",
         *(f"kill_in_{point}" for point in POINTS),
@@ -76,12 +90,17 @@ class Chaos:
         (site.folder / "other.json").write_text(json.dumps(BUILT_IN.to_json()))
         self.bases = [BASIS, site.folder / "other.json"]
         points = launcher(*(f"{point}:SIGKILL:{site.folder / point}" for point in POINTS))
-        flags = ["--window", WINDOW, *(["--events-topic", feed_topic] if feed_topic else [])]
+        flags = [
+            "--window",
+            f"{self.WINDOW_WEEKS}w",
+            *(["--events-topic", feed_topic] if feed_topic else []),
+        ]
         self.workers = [site.worker(*flags, name=name, launcher=points) for name in "ab"]
         self.ready()
         site.run("basis", "use", self.bases[0])
-        events = simulated(2000, weeks, seed=seed).with_columns(pl.col("time") - weeks * 7 * 86_400)
-        self.feed = Feed(site, events, rate=400, seed=seed, topic=feed_topic)
+        events = simulated(2000, weeks, seed=seed).with_columns(pl.col("time") - weeks * WEEK)
+        past = int((events["time"] < events["time"][0] + (self.WINDOW_WEEKS + 2) * WEEK).sum())
+        self.feed = Feed(site, events, rate=400, seed=seed, topic=feed_topic, at_once=past)
         self.feed.start()
 
     def ready(self):
@@ -106,14 +125,26 @@ class Chaos:
         self.recovery[fault].append(time.monotonic() - began)
         self.counts[fault] += 1
 
-    def check(self):
-        sent = self.feed.finish()
-        self.site.settle()
-        assert_topics_hold(self.site.table, self.expected(sent))
+    def endure(self, faults, while_paused=nullcontext):
+        """Strike with each fault, check the topics now and then, and count the events."""
+        checked_at = time.monotonic()
+        for fault in faults:
+            print(time.strftime("%X"), fault, flush=True)
+            self.strike(fault)
+            if time.monotonic() - checked_at > 40:
+                with while_paused(), self.feed.paused() as sent:
+                    self.check(sent)
+                checked_at = time.monotonic()
+        self.check(sent := self.feed.finish())
         return len(sent)
 
+    def check(self, sent):
+        self.site.settle()
+        assert_topics_hold(self.site.table, self.expected(sent))
+        print(time.strftime("%X"), "no difference", flush=True)
+
     def expected(self, sent):
-        return batch_ties(sent, window=WINDOW, basis=self.bases[0])
+        return batch_ties(sent, window=f"{self.WINDOW_WEEKS}w", basis=self.bases[0])
 
     def kill(self, worker):
         worker.kill()
@@ -197,8 +228,11 @@ class WiderChaos(Chaos):
         super().__init__(site, seed, weeks, site.create_topic(f"{site.prefix}-calls", 2))
 
     def expected(self, sent):
-        strays = pl.DataFrame(self.strays, sent.schema)
-        ties = super().expected(pl.concat([sent, strays]))
+        # Each in a file of its own, or the reader would reject the strays, which a feed takes in.
+        files = [self.site.folder / name for name in ("sent.parquet", "strays.parquet")]
+        sent.write_parquet(files[0])
+        pl.DataFrame(self.strays, sent.schema).write_parquet(files[1])
+        ties = super().expected(files)
         return ties.filter(~pl.col("a").is_in(self.erased), ~pl.col("b").is_in(self.erased))
 
     def slow_requests(self, _):

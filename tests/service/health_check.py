@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import contextmanager
 
 import kafka
 from kafka.admin import OffsetSpec
@@ -21,7 +22,7 @@ class HealthCheck(threading.Thread):
         super().__init__(daemon=True)
         self._site, self._stopping = site, threading.Event()
         self._feed_topic, self._shards = feed_topic, shards
-        self._moved = {}
+        self._moved, self._is_paused = {}, False
         self.looks = 0
         self.longest_stall = self.longest_unnoticed = 0.0
 
@@ -35,6 +36,13 @@ class HealthCheck(threading.Thread):
         self.join()
         assert error or self.looks
         assert error or self.longest_unnoticed < LONGEST_UNNOTICED
+
+    @contextmanager
+    def feed_paused(self):
+        """With no feed, a shard has nothing to commit."""
+        self._is_paused = True
+        yield
+        self._is_paused = False
 
     def run(self):
         while not self._stopping.is_set():
@@ -76,6 +84,6 @@ class HealthCheck(threading.Thread):
 
     def _standing(self, partition, position, now):
         """For how long the position has been the same."""
-        if self._moved.get(partition, (None,))[0] != position:
+        if self._is_paused or self._moved.get(partition, (None,))[0] != position:
             self._moved[partition] = position, time.monotonic()
         return max(0, now - self._moved[partition][1])

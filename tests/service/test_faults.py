@@ -3,7 +3,6 @@
 import json
 import shutil
 import statistics
-import time
 from contextlib import ExitStack, closing
 
 import kafka
@@ -23,9 +22,7 @@ from tests.service.sabotage import launcher
 @pytest.mark.timeout(600)
 def test_one_fault_of_each_kind(site):
     chaos = Chaos(site, seed=1, weeks=150)
-    for fault in Chaos.FAULTS:
-        chaos.strike(fault)
-    assert chaos.check() > 0
+    assert chaos.endure(Chaos.FAULTS) > 0
 
 
 @pytest.mark.soak
@@ -36,14 +33,12 @@ def test_soak(tmp_path):
         stack.callback(brokers.kill)
         site = stack.enter_context(closing(Site(brokers.start(), tmp_path)))
         proxy = stack.enter_context(Proxy(site))
-        chaos = WiderChaos(site, proxy, seed=2, weeks=1000)
+        chaos = WiderChaos(site, proxy, seed=2, weeks=500)
         faults = list(WiderChaos.FAULTS) * 3
         chaos.random.shuffle(faults)
         with HealthCheck(site, chaos.feed.topic) as health:
-            for fault in faults:
-                print(time.strftime("%X"), fault, flush=True)
-                chaos.strike(fault)
-        print(f"\n{chaos.check():,} events and {len(faults)} faults, with no difference")
+            events = chaos.endure(faults, health.feed_paused)
+        print(f"\n{events:,} events and {len(faults)} faults, with no difference")
     print(
         f"Stalls lasted up to {health.longest_stall:.0f} s, "
         f"and went unreported for up to {health.longest_unnoticed:.0f} s"

@@ -181,7 +181,8 @@ class IntakeLoop(ConsumerRebalanceListener):  # type: ignore[misc]
         if message := self._reject_watch.message(time.monotonic()):
             await runtime.alert("many_rejects", message)
         gap = self._gaps.gap(runtime.clock) if caught_up else None
-        if gap and self._deployment.control.notes.get("gap") != list(gap):
+        # A feed that goes on before a stray batch narrows the gap each day, and that is no news.
+        if gap and gap[1] not in self._deployment.control.notes.get("gap", ()):
             await runtime.alert("clock_gap", gap_message(*gap, runtime.service.trim_after))
             await self._deployment.control.write(note("gap", gap))
 
