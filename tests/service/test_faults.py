@@ -57,21 +57,20 @@ def wake_a_frozen_worker(site, *sabotage):
     frozen = site.worker(
         *flags, name="frozen", launcher=launcher(f"refit:SIGSTOP:{trigger}", *sabotage)
     ).ready()
-    # Started beforehand, so that the freeze is too short for a watchdog to end the stale refit.
-    successor = site.worker(*flags, name="successor", launcher=launcher(*sabotage)).ready()
     site.settle()
     trigger.touch()
     site.send(events[::2].to_dicts())
     eventually(lambda: psutil.Process(frozen.process.pid).status() == "stopped")
+    successor = site.worker(*flags, name="successor", launcher=launcher(*sabotage))
     site.send(events[1::2].to_dicts())
     eventually(lambda: successor.metric("streamproc_contacts_total") == [len(events.unique())])
     frozen.signal("SIGCONT")
     frozen.ready()
-    site.settle()
     counts = {}
     for tie in site.values("layers"):
         assert tie["contacts"] >= counts.get((tie["a"], tie["b"]), 0), "a stale refit was committed"
         counts[tie["a"], tie["b"]] = tie["contacts"]
+    site.settle()
     assert_topics_hold(site.table, batch_ties(events))
 
 

@@ -47,9 +47,10 @@ def test_lost_requests_are_reported_and_recovered_from(site, kind):
             eventually(lambda: proxy.mistreated[kind])
             time.sleep(LONGEST_UNNOTICED + 2)
         log = worker.log.read_text()
+        eventually(lambda: worker.process.poll() is not None or worker.page("/ready"))
         if worker.process.poll() is not None:  # It could not even start.
             assert worker.process.returncode == 1
-            assert "Error: " in log
+            assert "Error: " in worker.log.read_text()
             worker.start()
         elif health.longest_stall > LONGEST_UNNOTICED and "Worker of" in log.rpartition("Shard")[2]:
             assert "Restarting" in log
