@@ -11,7 +11,7 @@ import polars as pl
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 from streamproc.engine.intake import owners
-from streamproc.reading import as_events, read_log
+from streamproc.reading import read_log
 from streamproc.settings import Input
 from streamproc.simulation import Simulation
 from streamproc.ties.gather import keyed
@@ -52,6 +52,14 @@ def live_contacts(past: pl.DataFrame, count: int, day: int = 0) -> pl.DataFrame:
     return drawn.with_columns(second=start + np.arange(count) * DAY // count)
 
 
+def events_of(contacts: pl.DataFrame) -> pl.DataFrame:
+    return contacts.select(source="a", target="b", time="second")
+
+
+def as_json(contacts: pl.DataFrame) -> list[bytes]:
+    return events_of(contacts).write_ndjson().encode().splitlines()
+
+
 class Feed:
     """Sends contacts to a topic as JSON events, keyed by tie."""
 
@@ -61,13 +69,14 @@ class Feed:
             {
                 "bootstrap.servers": broker,
                 "compression.type": "lz4",
+                "log_level": 2,  # It outlives the broker.
                 "queue.buffering.max.messages": 1_000_000,
             }
         )
 
     def _prepared(self, contacts: pl.DataFrame) -> list[tuple[bytes, bytes]]:
         keys = (contacts["a"] + "-" + contacts["b"]).cast(pl.Binary).to_list()
-        return list(zip(as_events(contacts), keys, strict=True))
+        return list(zip(as_json(contacts), keys, strict=True))
 
     def send_at_once(self, contacts: pl.DataFrame) -> None:
         for part in contacts.iter_slices(200_000):

@@ -15,9 +15,9 @@ import polars as pl
 
 from benchmarks import common
 from benchmarks.common import STREAMPROC, Cost, median, row, run
+from benchmarks.feeds import as_json, events_of
 from streamproc.engine.intake import Intake, owners
 from streamproc.engine.messages import Messages
-from streamproc.reading import as_events
 from streamproc.service.commands import status
 from streamproc.service.kafka import clients, topics, wire
 from streamproc.settings import Cluster
@@ -44,9 +44,7 @@ async def produce(cluster: Cluster, frames: Iterable[pl.DataFrame]) -> None:
             for partition in range(8):
                 own = contacts.filter(owner == partition)
                 keys = (own["a"] + "-" + own["b"]).cast(pl.Binary).to_list()
-                await sender.send(
-                    sender.pack([Messages("events", keys, as_events(own))], partition)
-                )
+                await sender.send(sender.pack([Messages("events", keys, as_json(own))], partition))
             await sender.delivered()
 
 
@@ -63,10 +61,6 @@ async def preload(cluster: Cluster, tables: Iterable[pl.DataFrame]) -> None:
 def settle(site: Site, worker: Worker, began: float) -> Cost:
     asyncio.run(status.wait(cluster_of(site), timeout=7200))
     return common.cost_so_far(worker.process.pid, began)
-
-
-def events_of(contacts: pl.DataFrame) -> pl.DataFrame:
-    return contacts.select(source="a", target="b", time="second")
 
 
 def describe(cost: Cost, events: int) -> str:

@@ -24,8 +24,8 @@ from confluent_kafka import Consumer, TopicPartition
 
 from benchmarks import common, feeds
 from benchmarks.common import row
-from benchmarks.feeds import SHARDS, Feed
-from benchmarks.service import BASELINES, DEFAULTS, cluster_of, events_of, preload, settle
+from benchmarks.feeds import SHARDS, Feed, events_of
+from benchmarks.service import BASELINES, DEFAULTS, cluster_of, preload, settle
 from streamproc.basis import BUILT_IN
 from streamproc.batch.result import write_json
 from streamproc.service.commands import status
@@ -78,8 +78,9 @@ def kafka_streams(site: Site, topic: str) -> object:
     found = subprocess.check_output([ROOT / "deploy/maven-classpath", *jars], text=True).strip()
     source = BASELINES / "Histograms.java"
     subprocess.run(["javac", "-cp", found, "-d", site.folder, source], check=True)
-    quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
-    return other(site, topic, "java", quiet, "-cp", f"{site.folder}:{found}", "Histograms")
+    # The serial collector is the JVM's own choice for a small machine.
+    flags = "-XX:+UseSerialGC", "-Xms1g", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
+    return other(site, topic, "java", *flags, "-cp", f"{site.folder}:{found}", "Histograms")
 
 
 def quix(site: Site, topic: str) -> object:

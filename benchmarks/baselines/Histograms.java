@@ -60,6 +60,9 @@ public class Histograms {
     settings.put("default.key.serde", Serdes.StringSerde.class);
     settings.put("default.value.serde", Serdes.ByteArraySerde.class);
     settings.put("producer.batch.size", 200_000);
+    // The broker gathers events for half a commit interval, as it does for streamproc.
+    settings.put("consumer.fetch.min.bytes", 500_000);
+    settings.put("consumer.fetch.max.wait.ms", 500);
 
     StreamsBuilder builder = new StreamsBuilder();
     builder.<String, byte[]>stream(topic)

@@ -29,7 +29,7 @@ app = Application(
     processing_guarantee="exactly-once",
     commit_interval=1,
     loglevel="WARNING",
-    consumer_extra_config={"fetch.queue.backoff.ms": 10},
+    consumer_extra_config={"fetch.queue.backoff.ms": 10, "fetch.min.bytes": 500_000},
 )
 histograms = app.dataframe(app.topic(topic)).apply(count, stateful=True)
 histograms.to_topic(app.topic(f"{topic}.histograms"))

@@ -71,7 +71,7 @@ class Feed(threading.Thread):
 class Chaos:
     """A check sees only the window, so one must come before the feed has moved a window on."""
 
-    WINDOW_WEEKS = 26  # About two minutes of the feed.
+    WINDOW_WEEKS = 13  # About a minute of the feed.
     FAULTS = (
         "kill",
         *(f"kill_in_{point}" for point in POINTS),
@@ -131,7 +131,7 @@ class Chaos:
         for fault in faults:
             print(time.strftime("%X"), fault, flush=True)
             self.strike(fault)
-            if time.monotonic() - checked_at > 40:
+            if time.monotonic() - checked_at > 15:
                 with while_paused(), self.feed.paused() as sent:
                     self.check(sent)
                 checked_at = time.monotonic()
@@ -154,7 +154,8 @@ class Chaos:
         if point == "swap":
             self.bases.reverse()
             self.site.run("basis", "use", self.bases[0])
-        eventually(lambda: any(w.process.poll() is not None for w in self.workers), what=point)
+        # After an erasure, the next trim comes only when the feed has moved most of a window on.
+        eventually(lambda: any(w.process.poll() is not None for w in self.workers), 180, point)
 
     def kill_in_nightly(self, worker):
         command = [*launcher(), "nightly", *self.site.flags]
