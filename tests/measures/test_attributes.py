@@ -11,7 +11,7 @@ from streamproc.engine import records
 from streamproc.engine.frames import ContactBatch
 from streamproc.settings import Model
 from streamproc.ties.gather import Gatherer, keyed
-from streamproc.ties.stored import CompactTies, Ties
+from streamproc.ties.stored import Ties
 from streamproc.ties.table import describe
 from tests import reference
 from tests.compare import BASIS, assert_same_ties, batch_ties
@@ -53,7 +53,7 @@ def test_attributes_survive_frames_and_records_and_merge_as_defined(batches, gap
             by_tie.setdefault(row["b"], []).append((row["second"], *known))
     found = []
     for keys, contacts in gatherer.parts(2):
-        ties = CompactTies(Ties.of(keys, contacts, model)).expand()
+        ties = Ties.of(keys, contacts, model)
         found += describe(records.decode(keys, records.encode(ties), model), model, BUILT_IN).rows(
             named=True
         )

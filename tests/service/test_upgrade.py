@@ -1,9 +1,7 @@
 """From the first release to this one, and contacts with attributes through Kafka."""
 
-import io
 import subprocess
 import sys
-import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -48,8 +46,7 @@ def old_python(tmp_path_factory):
     if archive.returncode:
         pytest.skip(f"the commit {FIRST_RELEASE} is not in this clone")
     folder = tmp_path_factory.mktemp("first-release")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
     return "env", f"PYTHONPATH={folder}", sys.executable, "-P"
 
 
