@@ -126,6 +126,8 @@ class Subscriber:
                         self._cluster, fetch_max_wait_ms=100, consumer_timeout_ms=5
                     )
                     consumer = await self._in_time(stack.enter_async_context(starting))
+                    # It also holds each fetch for 100 ms after the last, and has no setting for it.
+                    consumer._fetcher._prefetch_backoff = 0
                     admin = await stack.enter_async_context(clients.Admin(self._cluster))
                     async with aclosing(self._steps(admin, consumer, bookmark)) as steps:
                         async for step in steps:
@@ -197,6 +199,9 @@ class Subscriber:
         The topics of ties list their keys in the same order, so a tie's messages come together.
         """
         behind = [partition for partition, end in ends.items() if positions[partition] < end]
+        # The broker holds a fetch for partitions with nothing new, and the next one waits for it.
+        consumer.pause(*ends.keys() - behind)
+        consumer.resume(*consumer.paused().intersection(behind))
         most = max(1, self._step_messages // max(1, len(behind)))
         messages = []
         for partition in behind:

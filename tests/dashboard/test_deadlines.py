@@ -21,6 +21,7 @@ class StandIn:
     """Both the broker and its consumer. Only `layers` holds messages."""
 
     def __init__(self):
+        self._fetcher, self._paused = SimpleNamespace(), set()
         self.unanswered = None
         self.metadata = {"partitions": [0], "topic_id": "an id"}
         self.pairs = ["ab"]
@@ -43,6 +44,15 @@ class StandIn:
 
     def describe(self, admin, names):
         return {name: {"name": name, **self.metadata} for name in names}
+
+    def pause(self, *partitions):
+        self._paused = self._paused | set(partitions)
+
+    def resume(self, *partitions):
+        self._paused = self._paused - set(partitions)
+
+    def paused(self):
+        return self._paused
 
     def assign(self, partitions):
         self.positions = {}
